@@ -1,0 +1,1 @@
+"""Timings of each hot path beside its peers. Run them with `make bench`."""

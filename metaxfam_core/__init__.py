@@ -1,0 +1,1 @@
+"""Test whether a transferability criterion measures the data or only the model."""

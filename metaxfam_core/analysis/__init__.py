@@ -1,0 +1,1 @@
+"""Scores, correlations, verdicts and recommendations, derived from stored fits."""

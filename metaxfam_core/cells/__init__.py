@@ -1,0 +1,1 @@
+"""Unit cells: family geometry, sampling and homogenization."""

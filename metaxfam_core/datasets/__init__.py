@@ -1,0 +1,1 @@
+"""Families of labelled rows: storing, importing, auditing and pooling them."""

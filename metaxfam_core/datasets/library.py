@@ -1,0 +1,90 @@
+"""Datasets by name: the built-in ones in the package, and the user's in the workspace."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from metaxfam_core import workspace
+from metaxfam_core.archive import read_archive, write_archive
+from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.errors import UserError, unknown_name
+
+BUILT_IN = ("metaxfam22", "metaxfam-d")
+BUILT_IN_FOLDER = Path(__file__).parent / "built_in"
+
+
+def dataset_names() -> list[str]:
+    return [*BUILT_IN, *sorted(path.stem for path in workspace.folder("datasets").glob("*.npz"))]
+
+
+def dataset_path(name: str) -> Path:
+    if name not in dataset_names():
+        raise unknown_name("dataset", name, dataset_names())
+    return (BUILT_IN_FOLDER if name in BUILT_IN else workspace.folder("datasets")) / f"{name}.npz"
+
+
+def load_dataset(name: str) -> Dataset:
+    """The same object for as long as its file is unchanged."""
+    path = dataset_path(name)
+    status = path.stat()
+    return _read(path, (status.st_mtime_ns, status.st_ino, status.st_size))
+
+
+def check_name_is_free(name: str, replace: bool = False) -> None:
+    """Call this before any long work, so that a taken name costs the user nothing."""
+    workspace.checked_name("dataset", name)
+    for taken in dataset_names():
+        # Letter case is ignored because it is on most laptops' file systems.
+        if taken.casefold() != name.casefold():
+            continue
+        if taken in BUILT_IN:
+            raise UserError(f"{taken!r} is a built-in dataset. Choose another name.")
+        if not replace or taken != name:
+            raise UserError(
+                f"A dataset named {taken!r} exists. Choose another name, or ask to replace it."
+            )
+
+
+def save_dataset(dataset: Dataset, replace: bool = False) -> Path:
+    check_name_is_free(dataset.name, replace)
+    path = workspace.writable_folder("datasets") / f"{dataset.name}.npz"
+    header = {
+        "families": dataset.families,
+        "targets": list(dataset.targets),
+        "columns": dataset.columns,
+        "shape": dataset.inputs.shape,
+        "about": dataset.about,
+    }
+    arrays = {
+        "family_index": dataset.family_index.astype(np.int32),
+        "inputs": np.packbits(dataset.inputs) if dataset.has_cells else dataset.inputs,
+        "targets": np.array(list(dataset.targets.values()), np.float64),
+    }
+    write_archive(path, header, arrays)
+    return path
+
+
+def delete_dataset(name: str) -> None:
+    if name in BUILT_IN:
+        raise UserError(f"{name!r} is a built-in dataset and cannot be deleted.")
+    path = dataset_path(name)
+    with workspace.explaining_disk_errors(path):
+        path.unlink()
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, _file_state: tuple[int, ...]) -> Dataset:
+    header, arrays = read_archive(path)
+    shape, inputs = header["shape"], arrays["inputs"]
+    if len(shape) == 3:
+        inputs = np.unpackbits(inputs, count=np.prod(shape)).reshape(shape)
+    return Dataset(
+        name=path.stem,
+        families=tuple(header["families"]),
+        family_index=arrays["family_index"],
+        inputs=inputs,
+        targets=dict(zip(header["targets"], arrays["targets"], strict=True)),
+        columns=tuple(header["columns"]),
+        about=header["about"],
+    )

@@ -1,0 +1,22 @@
+"""Mistakes that a user can put right, each told in one line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_NAMES_LISTED = 30
+
+
+class UserError(ValueError):
+    """Commands print it and exit with 2; pages show it as text."""
+
+
+def unknown_name(kind: str, name: object, allowed: Iterable[str]) -> UserError:
+    """The error for a name outside `allowed`, with the nearest names and what is allowed."""
+    names = list(allowed)
+    by_folded = {known.casefold(): known for known in names}
+    nearest = [by_folded[match] for match in get_close_matches(str(name).casefold(), by_folded)]
+    hint = f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
+    listed = ", ".join(names[:_MOST_NAMES_LISTED]) or "none"
+    more = len(names) - _MOST_NAMES_LISTED
+    rest = f" and {more} more" if more > 0 else ""
+    return UserError(f"Unknown {kind} {name!r}.{hint} Allowed: {listed}{rest}.")

@@ -1,0 +1,1 @@
+"""A study: its specification, plan, fits, store and worker."""

@@ -1,0 +1,91 @@
+"""The folder that holds a user's datasets, studies and fits."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+
+from metaxfam_core.errors import UserError
+
+FORMAT = 1
+_SAFE_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def home() -> Path:
+    return Path(os.environ.get("METAXFAM_HOME") or user_data_path("metaxfam")).expanduser().resolve()
+
+
+def folder(name: str) -> Path:
+    """A sub-folder, which may not exist yet. A workspace from a newer release is refused."""
+    marker = home() / "workspace.json"
+    if marker.exists():
+        read_json(marker)
+    return home() / name
+
+
+def writable_folder(name: str) -> Path:
+    path = folder(name)
+    with explaining_disk_errors(path):
+        path.mkdir(parents=True, exist_ok=True)
+    if not (home() / "workspace.json").exists():
+        write_json(home() / "workspace.json", {})
+    return path
+
+
+def checked_name(kind: str, name: str) -> str:
+    """`name`, if it is safe as a file name."""
+    if not _SAFE_NAME.fullmatch(name):
+        raise UserError(
+            f"{name!r} cannot name a {kind}. Use up to 64 letters, digits, '_', '-' and '.', "
+            "starting with a letter or digit."
+        )
+    return name
+
+
+def check_format(found: int, source: object) -> None:
+    if found > FORMAT:
+        raise UserError(
+            f"{source} was written by a newer MetaXFam (format {found}; this one reads up to "
+            f"{FORMAT}) and was left untouched. Upgrade MetaXFam to open it."
+        )
+
+
+@contextmanager
+def explaining_disk_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` in one step, or vanishes if the block fails."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    with explaining_disk_errors(path):
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps({"format": FORMAT, **content}), encoding="utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        found = int(content.pop("format"))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(f"{path} is damaged. Delete it, or restore it from a backup.") from error
+    check_format(found, path)
+    return content

@@ -15,12 +15,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike
 
 CACHE_LINE_BYTES = 64
+
+# Numba's type stubs would make callers pass the typing context, which Numba itself supplies.
+intrinsic: Any = extending.intrinsic
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:

@@ -7,6 +7,7 @@ Channel counts are closed over, because a vector's width must be known when it i
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -28,13 +29,23 @@ TAPS = 9
 RIGHT, DOWN, DIAGONAL = 1, SIDE, SIDE + 1
 
 
+def _kernel_for(outputs: int) -> Callable[[Callable[..., None]], Any]:
+    """Numba names cache files and symbols after the function, so each width gets its own name."""
+
+    def rename_and_compile(function: Callable[..., None]) -> Any:
+        function.__qualname__ += f"_{outputs}"
+        return kernel()(function)
+
+    return rename_and_compile
+
+
 @kernel(inline="always")
 def _tap_offset(tap: int) -> int:
     return tap // 3 * SIDE + tap % 3
 
 
 def forward_kernel(inputs: int, outputs: int) -> Callable[..., None]:
-    @kernel()
+    @_kernel_for(outputs)
     def forward(
         windows: np.ndarray,
         count: int,
@@ -83,7 +94,7 @@ def forward_kernel(inputs: int, outputs: int) -> Callable[..., None]:
 
 
 def pixel_backward_kernel(outputs: int) -> Callable[..., None]:
-    @kernel()
+    @_kernel_for(outputs)
     def backward(
         windows: np.ndarray,
         count: int,
@@ -119,7 +130,7 @@ def pixel_backward_kernel(outputs: int) -> Callable[..., None]:
 
 
 def sparse_backward_kernel(inputs: int, outputs: int) -> Callable[..., None]:
-    @kernel()
+    @_kernel_for(outputs)
     def backward(
         windows: np.ndarray,
         count: int,

@@ -1,1 +1,43 @@
 """Test whether a transferability criterion measures the data or only the model."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that a command or worker imports only what it needs.
+_PUBLIC = {
+    "api": (
+        "audit",
+        "clear",
+        "export_dataset",
+        "figure",
+        "generate",
+        "homogenize",
+        "import_arrays",
+        "import_costs",
+        "import_data",
+        "import_scores",
+        "planned_subsets",
+        "recommend",
+        "results",
+        "run",
+        "storage",
+        "write_report",
+    ),
+    "criteria.definition": ("CostPerFamily", "FamilyIndex", "criterion"),
+    "datasets.pool": ("Pool", "per_pool"),
+    "errors": ("UserError",),
+    "models.registry": ("model",),
+    "study.spec": ("Study",),
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

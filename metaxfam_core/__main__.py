@@ -1,0 +1,3 @@
+from metaxfam_core.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""Rank correlations with intervals that respect shared families.
+
+Subsets that share a family are not independent, so the unit that is left out is the family. Every
+array here has a row for the full data, then one for each family left out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+from scipy.stats import rankdata
+
+FEWEST_FAMILIES = 8
+FEWEST_SUBSETS = 3
+FEWEST_SUBSETS_FOR_INTERVAL = 10
+_LARGEST_RHO = 1 - 1e-9
+
+
+def unit_ranks(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Each row's ranks among its kept entries, centred and of length 1; NaN if they all tie.
+
+    The dot product of two such rows is Spearman's ρ.
+    """
+    # Left-out entries take the top ranks, which leaves the others' ranks as they should be.
+    ranks = rankdata(np.where(kept, np.nan_to_num(values, nan=np.nan), np.inf), axis=1)
+    centred = np.where(kept, ranks - (kept.sum(axis=1, keepdims=True) + 1) / 2, 0)
+    length = np.sqrt(np.einsum("ij,ij->i", centred, centred))[:, None]
+    return np.asarray(centred / np.where(length > 0, length, np.nan))
+
+
+def correlations(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.asarray(np.einsum("ij,ij->i", left, right).clip(-1, 1))
+
+
+def spearman(left: np.ndarray, right: np.ndarray) -> float:
+    """ρ over the entries that both define; NaN if they are too few, or one side is constant."""
+    kept = ~(np.isnan(left) | np.isnan(right))
+    if kept.sum() < FEWEST_SUBSETS:
+        return np.nan
+    ranks = unit_ranks(np.array([left, right]), np.array([kept, kept]))
+    return float(correlations(ranks[:1], ranks[1:])[0])
+
+
+def interval(rhos: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of rhos[0], found on Fisher's z."""
+    z = _fisher(rhos)
+    reach = _reach(z)
+    return float(np.tanh(z[0] - reach)), float(np.tanh(z[0] + reach))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """ρ under one setting less ρ under another, its 95% interval, and the two-sided p-value."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+
+
+def paired_difference(first: np.ndarray, second: np.ndarray) -> Difference:
+    """The same family is left out of both, so what the two settings share cancels."""
+    gaps = _fisher(first) - _fisher(second)
+    error, reach = _standard_error(gaps), _reach(gaps)
+    t = abs(gaps[0]) / max(error, 1e-12)
+    # Back on the scale of ρ, about the two values' midpoint. It excludes 0 just when p < 0.05.
+    middle = (_fisher(first[0]) + _fisher(second[0])) / 2
+    half = np.array([gaps[0] - reach, gaps[0] + reach]) / 2
+    low, high = np.tanh(middle + half) - np.tanh(middle - half)
+    p = 2 * stdtr(len(gaps) - 2, -t)
+    return Difference(float(first[0] - second[0]), float(low), float(high), float(p))
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's step-down adjustment."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1)
+
+
+def _fisher(rhos: np.ndarray) -> np.ndarray:
+    return np.asarray(np.arctanh(np.clip(rhos, -_LARGEST_RHO, _LARGEST_RHO)))
+
+
+def _standard_error(values: np.ndarray) -> float:
+    deviations = values[1:] - values[1:].sum() / (len(values) - 1)
+    return float(np.sqrt(deviations @ deviations * (1 - 1 / len(deviations))))
+
+
+def _reach(values: np.ndarray) -> float:
+    return float(stdtrit(len(values) - 2, 0.975) * _standard_error(values))

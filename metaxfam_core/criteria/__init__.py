@@ -1,0 +1,1 @@
+"""Criteria: cheap costs, known before training, that claim to rank the subsets."""

@@ -1,0 +1,49 @@
+"""Directional criteria, from A = the median of |C11 − C22| / (C11 + C22) over a pilot."""
+
+import numpy as np
+
+from metaxfam_core.criteria.cover import cover
+from metaxfam_core.criteria.definition import CostPerFamily, FamilyIndex, built_in
+from metaxfam_core.datasets.pool import Pool, per_pool
+
+
+def has_stiffness(pool: Pool) -> bool:
+    return {"C11", "C22"} <= pool.pilot_labels.keys()
+
+
+def anisotropy(c11: np.ndarray, c22: np.ndarray) -> np.ndarray:
+    """Rounded, so that symmetric cells tie at 0 and the solver's noise does not rank them."""
+    total = c11 + c22
+    return np.asarray(np.round(np.abs(c11 - c22) / np.where(total == 0, 1, total), 8))
+
+
+@built_in("Anisotropy cover", "pilot", "published", r"\min_{s \in S}|A_f - A_s|", has_stiffness)
+def anisotropy_cover(pool: Pool, train: FamilyIndex) -> CostPerFamily:
+    """Distance to the nearest training family in anisotropy, A = |C11 − C22| / (C11 + C22)."""
+    return cover(_medians(pool)[:, None], train)
+
+
+@built_in("Anisotropy sum", "pilot", "published", r"-\sum_{s \in S} A_s", has_stiffness)
+def anisotropy_sum(pool: Pool, train: FamilyIndex) -> float:
+    """Prefers training families that are, in total, stiffer one way than the other."""
+    return float(-_medians(pool)[train].sum())
+
+
+@built_in("Anisotropy max", "pilot", "published", r"-\max_{s \in S} A_s", has_stiffness)
+def anisotropy_max(pool: Pool, train: FamilyIndex) -> float:
+    """Prefers subsets that hold at least one strongly directional family."""
+    return float(-_medians(pool)[train].max())
+
+
+@built_in(
+    "Anisotropy range", "pilot", "published", r"\min_{s \in S} A_s - \max_{s \in S} A_s", has_stiffness
+)
+def anisotropy_range(pool: Pool, train: FamilyIndex) -> float:
+    """Prefers subsets that run from an even family to a strongly directional one."""
+    return float(-np.ptp(_medians(pool)[train]))
+
+
+@per_pool
+def _medians(pool: Pool) -> np.ndarray:
+    values = anisotropy(pool.pilot_labels["C11"], pool.pilot_labels["C22"])
+    return np.array([np.median(family) for family in pool.split_pilot(values)])

@@ -1,0 +1,94 @@
+"""What a criterion is, and the decorator that makes one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from metaxfam_core import plugins
+from metaxfam_core.code_version import code_version
+from metaxfam_core.datasets.pool import Pool
+from metaxfam_core.errors import unknown_name
+
+FamilyIndex: TypeAlias = np.ndarray
+CostPerFamily: TypeAlias = np.ndarray
+CostFunction = Callable[[Pool, FamilyIndex], CostPerFamily | float]
+Function = TypeVar("Function", bound=CostFunction)
+Group = Literal["published", "added", "control", "own"]
+
+SEES = {
+    "nothing": "Sees nothing, and costs nothing.",
+    "inputs": "Sees inputs only, so it costs no labels.",
+    "pilot": "Sees the pilot, so it costs {pilot} labels (solves) a family.",
+    "unknown": "Computed elsewhere; what it saw is not known here.",
+}
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """`cost` is lower for a better subset. `formula` is LaTeX."""
+
+    name: str
+    label: str
+    sees: str
+    summary: str
+    version: str
+    cost: CostFunction = field(repr=False, compare=False)
+    group: Group = "own"
+    formula: str = ""
+    applies: Callable[[Pool], bool] = field(default=lambda pool: True, repr=False, compare=False)
+
+
+BUILT_IN: dict[str, Criterion] = {}
+
+
+def criterion(
+    label: str | None = None,
+    sees: Literal["inputs", "pilot"] = "pilot",
+    applies: Callable[[Pool], bool] = lambda pool: True,
+) -> Callable[[Function], Function]:
+    """Register `function(pool, train)`, which returns a cost for each family or one for the subset.
+
+    `train` holds the indices of the training families. The criterion is named after the function.
+    """
+    if sees not in ("inputs", "pilot"):
+        raise unknown_name("value of sees", sees, ["inputs", "pilot"])
+
+    def register(function: Function) -> Function:
+        name, version = function.__name__, code_version(function)
+        summary = _summary(function) or "Your own criterion."
+        plugins.register(
+            Criterion(name, label or name, sees, summary, version, function, applies=applies)
+        )
+        return function
+
+    return register
+
+
+def built_in(
+    label: str,
+    sees: str,
+    group: Group,
+    formula: str,
+    applies: Callable[[Pool], bool] = lambda pool: True,
+    revision: int = 1,
+) -> Callable[[Function], Function]:
+    """As `criterion`. Raise `revision` when the values change, since cost matrices are cached."""
+
+    def register(function: Function) -> Function:
+        name = function.__name__
+        BUILT_IN[name] = Criterion(
+            name, label, sees, _summary(function), str(revision), function, group, formula, applies
+        )
+        return function
+
+    return register
+
+
+def has_cells(pool: Pool) -> bool:
+    return pool.has_cells
+
+
+def _summary(function: CostFunction) -> str:
+    return " ".join((function.__doc__ or "").split("\n\n")[0].split())

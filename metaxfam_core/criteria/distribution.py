@@ -1,0 +1,117 @@
+"""Distances between the training rows and each family, in the 48 principal components."""
+
+import numpy as np
+
+from metaxfam_core.criteria.definition import CostPerFamily, FamilyIndex, built_in
+from metaxfam_core.criteria.pair_tables import (
+    family_components,
+    mean_distance,
+    mean_kernel,
+    nearest_distance,
+    pooled_weights,
+    weighted_points,
+)
+from metaxfam_core.datasets.pool import Pool, per_pool
+
+_FRECHET_COMPONENTS = 16
+
+
+@built_in(
+    "MMD",
+    "inputs",
+    "published",
+    r"\mathbb{E}\,k(s,s') + \mathbb{E}\,k(f,f') - 2\,\mathbb{E}\,k(s,f),\quad k = e^{-d^2/m}",
+)
+def mmd(pool: Pool, train: FamilyIndex) -> CostPerFamily:
+    """Squared maximum mean discrepancy between the pooled training rows and each family.
+
+    The biased estimate. Its three means are linear in the table of mean kernel values.
+    """
+    return _discrepancy(mean_kernel(pool), train, pooled_weights(pool, train))
+
+
+@built_in(
+    "Energy distance",
+    "inputs",
+    "added",
+    r"2\,\mathbb{E}\|s-f\| - \mathbb{E}\|s-s'\| - \mathbb{E}\|f-f'\|",
+)
+def energy(pool: Pool, train: FamilyIndex) -> CostPerFamily:
+    """Energy distance to the pooled training rows: MMD with distance in place of a kernel."""
+    return -_discrepancy(mean_distance(pool), train, pooled_weights(pool, train))
+
+
+@built_in(
+    "Fréchet distance",
+    "inputs",
+    "added",
+    r"\|\mu_S-\mu_f\|^2 + \mathrm{tr}\big(\Sigma_S+\Sigma_f-2(\Sigma_S\Sigma_f)^{1/2}\big)",
+)
+def frechet(pool: Pool, train: FamilyIndex) -> CostPerFamily:
+    """Squared Fréchet distance between Gaussians fitted in the 16 leading components."""
+    means, covariances, roots = _gaussians(pool)
+    weights = pooled_weights(pool, train)
+    mean = weights @ means[train]
+    offsets = means[train] - mean
+    pooled = np.tensordot(weights, covariances[train], 1) + (offsets.T * weights) @ offsets
+    overlap = np.sqrt(np.linalg.eigvalsh(roots @ pooled @ roots).clip(0)).sum(axis=1)
+    spread = np.trace(covariances, axis1=1, axis2=2) + np.trace(pooled) - 2 * overlap
+    return np.asarray(((means - mean) ** 2).sum(axis=1) + spread)
+
+
+@built_in("Nearest-neighbour distance", "inputs", "added", r"\mathbb{E}_f\,\min_{s}\|f-s\|")
+def nearest_neighbor(pool: Pool, train: FamilyIndex) -> CostPerFamily:
+    """Mean distance from a family's rows to the nearest training row."""
+    _, shares, starts = weighted_points(pool)
+    return np.add.reduceat(nearest_distance(pool)[train].min(axis=0) * shares, starts)
+
+
+@built_in(
+    "Support coverage",
+    "inputs",
+    "added",
+    r"\Pr_{f,\,c}\big[f_c \notin [\min_s s_c,\ \max_s s_c]\big]",
+)
+def support_coverage(pool: Pool, train: FamilyIndex) -> CostPerFamily:
+    """Share of a family's component values outside the range that the training rows span."""
+    return np.asarray(_outside_shares(pool)[train].min(axis=0).sum(axis=1).mean(axis=1))
+
+
+@built_in(
+    "DPP diversity",
+    "inputs",
+    "added",
+    r"-\log\det L_S,\quad L_{fg} = \bar k_{fg} \big/ \sqrt{\bar k_{ff}\,\bar k_{gg}}",
+)
+def dpp_diversity(pool: Pool, train: FamilyIndex) -> float:
+    """Minus the log-volume that the training families' mean embeddings span."""
+    kernel = mean_kernel(pool)[np.ix_(train, train)]
+    lengths = np.sqrt(kernel.diagonal())
+    similarity = kernel / np.outer(lengths, lengths)
+    np.fill_diagonal(similarity, 1 + 1e-6)  # Keeps two identical families finite.
+    return float(-np.linalg.slogdet(similarity).logabsdet)
+
+
+def _discrepancy(table: np.ndarray, train: FamilyIndex, weights: np.ndarray) -> np.ndarray:
+    to_training = weights @ table[train]
+    return np.asarray(table.diagonal() + to_training[train] @ weights - 2 * to_training)
+
+
+@per_pool
+def _gaussians(pool: Pool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    families = [rows[:, :_FRECHET_COMPONENTS] for rows in family_components(pool)]
+    covariances = np.array([np.atleast_2d(np.cov(rows.T, bias=True)) for rows in families])
+    values, vectors = np.linalg.eigh(covariances)
+    roots = (vectors * np.sqrt(values.clip(0))[:, None]) @ vectors.mT
+    return np.array([rows.mean(axis=0) for rows in families]), covariances, roots
+
+
+@per_pool
+def _outside_shares(pool: Pool) -> np.ndarray:
+    """[g, f, side, c] is the share of family f below or above family g's range in component c."""
+    families = family_components(pool)
+    slack = 1e-9 * max(np.abs(rows).max() for rows in families)
+    lows = np.array([rows.min(axis=0) for rows in families])[:, None] - slack
+    highs = np.array([rows.max(axis=0) for rows in families])[:, None] + slack
+    shares = [[(rows < lows).mean(axis=1), (rows > highs).mean(axis=1)] for rows in families]
+    return np.ascontiguousarray(np.transpose(shares, (2, 0, 1, 3)), np.float32)

@@ -1,0 +1,44 @@
+"""The criteria that apply to a pool: built in, plugged in and uploaded."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from metaxfam_core import plugins
+from metaxfam_core.criteria.definition import BUILT_IN, Criterion
+from metaxfam_core.criteria.uploaded import uploaded_criteria
+from metaxfam_core.datasets.pool import Pool
+from metaxfam_core.errors import UserError, unknown_name
+
+_KINDS = ("distribution", "transport", "geometry", "response", "anisotropy", "probe", "chance")
+_GROUP_ORDER = ("published", "added", "control")
+
+
+def built_in_criteria() -> dict[str, Criterion]:
+    for kind in _KINDS:
+        import_module(f"{__package__}.{kind}")
+
+    def place(each: Criterion) -> tuple[int, int]:
+        return _GROUP_ORDER.index(each.group), _KINDS.index(each.cost.__module__.split(".")[-1])
+
+    return {each.name: each for each in sorted(BUILT_IN.values(), key=place)}
+
+
+def available_criteria(
+    pool: Pool, dataset: str, plugin_paths: Sequence[str] = (), names: Sequence[str] = ()
+) -> tuple[dict[str, Criterion], list[str]]:
+    """The criteria by name (only `names`, if given), and a sentence for each that is broken."""
+    found = {name: each for name, each in built_in_criteria().items() if each.applies(pool)}
+    problems = plugins.problems(plugin_paths)
+    for name, own in (uploaded_criteria(dataset) | plugins.registered(Criterion, plugin_paths)).items():
+        try:
+            if name in BUILT_IN:
+                raise UserError("That name belongs to a built-in criterion.")
+            if own.applies(pool):
+                found[name] = own
+        except Exception as error:
+            problems.append(f"The criterion {name} was left out. {plugins.describe(error)}")
+    for name in names:
+        if name not in found:
+            error_text = str(unknown_name("criterion for this dataset", name, found))
+            raise UserError(" ".join([error_text, *problems]))
+    return ({name: found[name] for name in names} or found), problems

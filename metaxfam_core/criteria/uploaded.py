@@ -1,0 +1,56 @@
+"""Criteria that were computed elsewhere, and arrive as a table of subsets and costs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from metaxfam_core import workspace
+from metaxfam_core.criteria.definition import Criterion, FamilyIndex
+from metaxfam_core.datasets.pool import Pool
+from metaxfam_core.digest import digest
+
+# (target, model, sorted family names). An empty target or model stands for every one.
+CostKey = tuple[str, str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class CostTable:
+    costs: Mapping[CostKey, float]
+    model: str = ""
+
+    def __call__(self, pool: Pool, train: FamilyIndex) -> float:
+        names = tuple(sorted(pool.families[family] for family in train))
+        keys = [(t, m, names) for t in (pool.target, "") for m in (self.model, "")]
+        return next((self.costs[key] for key in keys if key in self.costs), np.nan)
+
+
+def for_model(criterion: Criterion, model: str) -> Criterion:
+    """The criterion as it applies under one model. Only an uploaded one can differ."""
+    if not isinstance(criterion.cost, CostTable):
+        return criterion
+    table = replace(criterion.cost, model=model)
+    return replace(criterion, cost=table, version=digest(criterion.version, model))
+
+
+def save_costs(dataset: str, name: str, costs: Mapping[CostKey, float]) -> None:
+    path = workspace.writable_folder(f"costs/{dataset}") / f"{name}.json"
+    workspace.write_json(path, {"costs": [[*key, cost] for key, cost in costs.items()]})
+
+
+def uploaded_files(dataset: str) -> list[Path]:
+    return sorted(workspace.folder(f"costs/{dataset}").glob("*.json"))
+
+
+def uploaded_criteria(dataset: str) -> dict[str, Criterion]:
+    return {path.stem: _read(path, path.stat().st_mtime_ns) for path in uploaded_files(dataset)}
+
+
+@lru_cache(maxsize=32)
+def _read(path: Path, _modified: int) -> Criterion:
+    rows = workspace.read_json(path)["costs"]
+    table = CostTable({(target, model, tuple(names)): cost for target, model, names, cost in rows})
+    summary = f"{len(rows):,} costs from an uploaded table."
+    return Criterion(path.stem, path.stem, "unknown", summary, digest(rows), table)

@@ -1,0 +1,76 @@
+"""Label-free views of a pool's inputs, shared by preprocessing and criteria."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from metaxfam_core.datasets.pool import Pool, per_pool
+from metaxfam_core.digest import digest
+from metaxfam_core.tables import stored_table
+
+PCA_SIZE = 48
+_MOST_PCA_VALUES = 40_000_000
+_BLOCK_VALUES = 4_000_000
+
+
+def in_blocks(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """`function(rows)`, a block at a time, so that its temporaries stay small."""
+    step = max(1, _BLOCK_VALUES // rows[0].size)
+    return np.concatenate([function(rows[at : at + step]) for at in range(0, len(rows), step)])
+
+
+@per_pool
+def flat_inputs(pool: Pool) -> np.ndarray:
+    """Each distinct input as a vector: pixels, or standardised columns with gaps at the mean."""
+    inputs = pool.distinct_inputs
+    if pool.has_cells:
+        return inputs.reshape(len(inputs), -1)
+    known = np.ma.masked_invalid(inputs[pool.input_index])
+    mean, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+    varies = spread > 1e-12 * np.abs(mean)
+    return np.nan_to_num((inputs - mean) / np.where(varies, spread, np.inf))
+
+
+@per_pool
+def pca_basis(pool: Pool, size: int) -> np.ndarray:
+    """The mean (row 0) and up to `size` principal axes of all families' rows."""
+
+    def fit() -> np.ndarray:
+        from sklearn.decomposition import PCA
+        from threadpoolctl import threadpool_limits
+
+        inputs = flat_inputs(pool)
+        stride = -(-len(pool.input_index) * inputs.shape[1] // _MOST_PCA_VALUES)
+        rows = inputs[pool.input_index[::stride]].astype(np.float32)
+        pca = PCA(min(size, *rows.shape), svd_solver="randomized", copy=False, random_state=0)
+        # One thread, so that the basis does not depend on the number of cores.
+        with threadpool_limits(1):
+            pca.fit(rows)
+        return np.vstack([pca.mean_, pca.components_])
+
+    return stored_table(digest("pca", pool.id, size), fit)
+
+
+def project(pool: Pool, basis: np.ndarray) -> np.ndarray:
+    """The coordinates of each distinct input in a `pca_basis`."""
+    mean, axes = basis[0].astype(float), basis[1:].astype(float)
+    return in_blocks(lambda rows: (rows - mean) @ axes.T, flat_inputs(pool))
+
+
+@per_pool
+def components(pool: Pool) -> np.ndarray:
+    """The 48 principal components of each distinct input."""
+    return project(pool, pca_basis(pool, PCA_SIZE))
+
+
+def two_point(cells: np.ndarray) -> np.ndarray:
+    """The periodic autocorrelation S(r) = mean over x of cell(x)·cell(x + r), zero lag centred."""
+    from scipy.fft import fftshift, irfft2, rfft2
+
+    def correlate(block: np.ndarray) -> np.ndarray:
+        power = np.abs(rfft2(block.astype(np.float32))) ** 2
+        # The sums are whole numbers, so rounding removes the transform's noise.
+        overlaps = np.rint(irfft2(power, s=block.shape[1:]))
+        return np.asarray(fftshift(overlaps, axes=(1, 2)) / np.float32(block[0].size))
+
+    return in_blocks(correlate, cells)

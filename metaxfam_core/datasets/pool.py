@@ -1,0 +1,171 @@
+"""A pool: a dataset made ready for study, with its rows and pilot fixed."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from metaxfam_core.datasets.dataset import Dataset, distinct_rows
+from metaxfam_core.digest import digest
+
+PILOT_SIZE = 20
+_DENSITY_BINS = 10
+_DENSITY_RANGE = (0.45, 0.75)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """All that a criterion may see: every row's inputs, and the labels of the pilot rows.
+
+    Row i has the inputs `distinct_inputs[input_index[i]]`. `pilot_labels[name]` follows the order
+    of `pilot_rows`. `target` is the target being asked about.
+    """
+
+    id: str
+    families: tuple[str, ...]
+    family_index: np.ndarray
+    distinct_inputs: np.ndarray
+    input_index: np.ndarray
+    pilot_rows: np.ndarray
+    pilot_labels: dict[str, np.ndarray]
+    target: str = ""
+    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def has_cells(self) -> bool:
+        return self.distinct_inputs.ndim == 3
+
+    @property
+    def inputs(self) -> list[np.ndarray]:
+        """Each family's inputs."""
+        return self.by_family(self.distinct_inputs)
+
+    @property
+    def pilot_inputs(self) -> list[np.ndarray]:
+        """Each family's pilot inputs."""
+        return self.split_pilot(self.distinct_inputs[self.input_index[self.pilot_rows]])
+
+    @property
+    def pilot_targets(self) -> list[np.ndarray]:
+        """Each family's pilot labels for `target`."""
+        return self.split_pilot(self.pilot_labels[self.target])
+
+    def by_family(self, per_input: np.ndarray) -> list[np.ndarray]:
+        """Values given for each distinct input, as one array of rows a family."""
+        return [per_input[rows] for rows in _split(self.input_index, self.family_index)]
+
+    def split_pilot(self, per_pilot_row: np.ndarray) -> list[np.ndarray]:
+        return _split(per_pilot_row, self.family_index[self.pilot_rows])
+
+    def aimed_at(self, target: str) -> "Pool":
+        return replace(self, target=target)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"memo": {}}
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPool:
+    """A pool with every row's labels. Fits and scores read it; criteria never do."""
+
+    id: str
+    pool: Pool
+    labels: dict[str, np.ndarray]
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        return self.pool.families
+
+    @property
+    def scored_rows(self) -> np.ndarray:
+        """Pilot rows may be trained on, but are never scored."""
+        return np.delete(np.arange(len(self.pool.family_index)), self.pool.pilot_rows)
+
+    def scored_copies_of_pilot(self) -> int:
+        """How many scored rows have the same inputs as some pilot row."""
+        index = self.pool.input_index
+        return int(np.isin(index[self.scored_rows], index[self.pool.pilot_rows]).sum())
+
+
+def per_pool(function: Function) -> Function:
+    """Compute `function(pool, *args)` once a pool. If it depends on the target, pass that too."""
+
+    @wraps(function)
+    def remembered(pool: Pool, *args: Hashable) -> Any:
+        key = (function, *args)
+        if key not in pool.memo:
+            pool.memo[key] = function(pool, *args)
+        return pool.memo[key]
+
+    return cast(Function, remembered)
+
+
+@lru_cache(maxsize=4)
+def make_pool(
+    dataset: Dataset,
+    rows_per_family: int | None = None,
+    pilot_size: int = PILOT_SIZE,
+    pilot_seed: int = 0,
+) -> LabelledPool:
+    # RandomState, because its streams are frozen: stored keys must outlive NumPy upgrades.
+    rows = _choose_rows(dataset, rows_per_family or dataset.about.get("rows_per_family"))
+    family_index = dataset.family_index[rows].astype(np.int64)
+    random = np.random.RandomState(pilot_seed)
+    pilots = [
+        random.permutation(members)[: min(pilot_size, len(members) // 3)]
+        for members in _split(np.arange(len(rows)), family_index)
+    ]
+    pilot_rows = np.sort(np.concatenate(pilots)).astype(np.int64)
+    first, input_index = distinct_rows(dataset.inputs[rows])
+    inputs = dataset.inputs[rows[first]]
+    labels = {name: values[rows] for name, values in dataset.targets.items()}
+    pilot_labels = {name: values[pilot_rows] for name, values in labels.items()}
+    visible_id = digest(
+        [dataset.families, inputs.shape, list(labels)],
+        np.packbits(inputs) if dataset.has_cells else inputs,
+        input_index.astype(np.int64),
+        family_index,
+        pilot_rows,
+        *pilot_labels.values(),
+    )
+    pool = Pool(
+        visible_id, dataset.families, family_index, inputs, input_index, pilot_rows, pilot_labels
+    )
+    return LabelledPool(digest(visible_id, *labels.values()), pool, labels)
+
+
+def _split(values: np.ndarray, family_index: np.ndarray) -> list[np.ndarray]:
+    return np.split(values, np.flatnonzero(np.diff(family_index)) + 1)
+
+
+def _choose_rows(dataset: Dataset, count: int | None) -> np.ndarray:
+    """At most `count` rows a family. Cells are chosen toward a common density histogram."""
+    everything = np.arange(len(dataset.family_index))
+    if count is None:
+        return everything
+    bins = _density_bins(dataset)
+    families = _split(everything, dataset.family_index)
+    shared = np.min([np.bincount(bins[rows], minlength=_DENSITY_BINS) for rows in families], axis=0)
+    quotas = shared * count // max(shared.sum(), 1)
+    random = np.random.RandomState(0)
+    chosen = []
+    for members in families:
+        rows = random.permutation(members)
+        within_quota = np.zeros(len(rows), bool)
+        for density_bin, quota in enumerate(quotas):
+            within_quota[np.flatnonzero(bins[rows] == density_bin)[:quota]] = True
+        # Topping up from a second shuffle keeps the quota's leftovers from sorting last.
+        rest = random.permutation(rows[~within_quota])
+        chosen.append(np.concatenate([rows[within_quota], rest])[:count])
+    return np.sort(np.concatenate(chosen))
+
+
+def _density_bins(dataset: Dataset) -> np.ndarray:
+    if not dataset.has_cells:
+        return np.zeros(len(dataset.inputs), int)
+    edges = np.linspace(*_DENSITY_RANGE, _DENSITY_BINS + 1)[1:-1]
+    return np.digitize(dataset.inputs.mean(axis=(1, 2)), edges)

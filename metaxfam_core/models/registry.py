@@ -1,0 +1,150 @@
+"""Model classes by name: the built-in ones, and those that users register."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, TypeVar
+
+from metaxfam_core import plugins
+from metaxfam_core.code_version import code_version
+from metaxfam_core.digest import digest
+from metaxfam_core.errors import UserError
+
+Builder = TypeVar("Builder", bound=Callable[[int], Any])
+
+
+@dataclass(frozen=True)
+class ModelClass:
+    """`build(seed)` gives an unfitted regressor; it is None for scores imported from elsewhere.
+
+    `typical_seconds` is a rough time for one fit of 600 cells, used until one has been timed.
+    """
+
+    name: str
+    label: str
+    summary: str
+    version: str
+    build: Callable[[int], Any] | None = field(repr=False)
+    images: bool = False
+    compiled: bool = False
+    typical_seconds: float = 0.5
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    """Names a class without importing it, so that reading results never loads scikit-learn."""
+
+    path: str
+    parameters: dict[str, Any]
+
+    def __call__(self, seed: int) -> Any:
+        module, _, name = self.path.rpartition(".")
+        estimator = getattr(import_module(module), name)(**self.parameters)
+        if "random_state" in estimator.get_params():
+            estimator.set_params(random_state=seed)
+        return estimator
+
+
+def _built_in(
+    name: str, label: str, summary: str, estimator: _Estimator, revision: int, **traits: Any
+) -> ModelClass:
+    """Raise `revision` whenever the same seed would give other predictions."""
+    version = digest(estimator.parameters, revision)
+    return ModelClass(name, label, summary, version, estimator, **traits)
+
+
+BUILT_IN = {
+    kind.name: kind
+    for kind in (
+        _built_in(
+            "forest",
+            "Random forest",
+            "50 bootstrapped trees, 30% of the features tried at a split, 2 or more rows a leaf.",
+            _Estimator(
+                "metaxfam_core.models.forest.ForestRegressor",
+                {"n_estimators": 50, "max_features": 0.3, "min_samples_leaf": 2},
+            ),
+            revision=1,
+            compiled=True,
+            typical_seconds=0.05,
+        ),
+        _built_in(
+            "cnn",
+            "CNN",
+            "A convolutional network of 8, 16 and 32 channels, trained for 40 epochs.",
+            _Estimator(
+                "metaxfam_core.models.cnn.ConvolutionalRegressor",
+                {"epochs": 40, "batch_size": 32, "learning_rate": 1e-3},
+            ),
+            revision=1,
+            images=True,
+            compiled=True,
+            typical_seconds=1.0,
+        ),
+        _built_in(
+            "ridge",
+            "Ridge",
+            "Linear regression with a penalty of 1 on the squared weights.",
+            _Estimator("sklearn.linear_model.Ridge", {"alpha": 1.0}),
+            revision=1,
+            typical_seconds=0.05,
+        ),
+        _built_in(
+            "knn",
+            "Nearest neighbours",
+            "The mean label of the five nearest training rows.",
+            _Estimator("sklearn.neighbors.KNeighborsRegressor", {"n_neighbors": 5}),
+            revision=1,
+            typical_seconds=0.15,
+        ),
+        _built_in(
+            "mlp",
+            "MLP",
+            "A dense network with one hidden layer of 64 units, on the standardised target.",
+            _Estimator(
+                "metaxfam_core.models.mlp.DenseRegressor", {"hidden_units": 64, "epochs": 200}
+            ),
+            revision=1,
+            typical_seconds=1.0,
+        ),
+        _built_in(
+            "boosting",
+            "Boosted trees",
+            "100 rounds of gradient-boosted trees of up to 15 leaves.",
+            _Estimator(
+                "sklearn.ensemble.HistGradientBoostingRegressor",
+                {
+                    "max_leaf_nodes": 15,
+                    "min_samples_leaf": 5,
+                    "max_features": 0.3,
+                    "early_stopping": False,
+                },
+            ),
+            revision=1,
+            typical_seconds=1.5,
+        ),
+    )
+}
+
+
+def model(label: str | None = None, images: bool = False) -> Callable[[Builder], Builder]:
+    """Register a function that takes a seed and returns a scikit-learn-style regressor.
+
+    The model is named after the function. With `images`, it gets (rows, height, width) arrays.
+    """
+
+    def register(build: Builder) -> Builder:
+        name = build.__name__
+        if name in BUILT_IN:
+            raise UserError(f"{name!r} is a built-in model. Give yours another name.")
+        summary = " ".join((build.__doc__ or "Your own model.").split())
+        plugins.register(
+            ModelClass(name, label or name, summary, code_version(build), build, images)
+        )
+        return build
+
+    return register
+
+
+def trainable_models(plugin_paths: Iterable[str] = ()) -> dict[str, ModelClass]:
+    return BUILT_IN | plugins.registered(ModelClass, plugin_paths)

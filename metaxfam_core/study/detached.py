@@ -1,0 +1,45 @@
+"""The background worker's process. It outlives the tab and the server that started it."""
+
+import os
+import time
+from contextlib import closing, suppress
+
+from metaxfam_core.errors import UserError
+from metaxfam_core.study import queue
+
+SCHEDULER_VARIABLE = "METAXFAM_SCHEDULER"
+# After a hand pick another usually follows, so the worker stays warm for a while.
+_WARM_SECONDS = 180
+
+
+def main() -> None:
+    # A request may arrive just as the lock is released, so look again afterwards.
+    while queue.needs_detached_worker():
+        with queue.worker_lock() as held:
+            if not held:
+                return
+            try:
+                _serve()
+            except UserError as error:
+                with suppress(UserError):
+                    queue.write_status(queue.Status(os.getpid(), error=str(error)))
+                raise
+
+
+def _serve() -> None:
+    queue.write_status(queue.Status(os.getpid(), "Starting the worker"))
+    from metaxfam_core.study.worker import Worker, open_backend
+
+    def should_stop() -> bool:
+        # A waiting command takes over, since it may want other workers or a cluster.
+        if any(request.attended for request in worker.requests.values()):
+            return True
+        return not worker.requests and time.monotonic() - worker.last_pick > _WARM_SECONDS
+
+    with closing(open_backend(None, os.environ.get(SCHEDULER_VARIABLE))) as backend:
+        worker = Worker(backend)
+        worker.run(should_stop)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""One fit, and the batch function that local and remote workers both run."""
+
+import time
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from metaxfam_core.datasets.features import in_blocks
+from metaxfam_core.datasets.pool import LabelledPool
+from metaxfam_core.models.preprocessing import Preprocessing, model_inputs
+from metaxfam_core.models.registry import ModelClass
+from metaxfam_core.plugins import describe
+from metaxfam_core.study.keys import Job, Series
+from metaxfam_core.study.store import Failure, Result
+from metaxfam_core.study.subsets import Subset
+
+SPLITS = (("random", True), ("family", True), ("random", False), ("family", False))
+_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Batch:
+    job: Job
+    series: Series
+    model: ModelClass
+    preprocessing: Preprocessing
+    subsets: tuple[Subset, ...]
+
+
+def run_batch(labelled: LabelledPool, batch: Batch) -> tuple[list[Result], float]:
+    """Each subset's result or failure, and the seconds that one took."""
+    start = time.perf_counter()
+    results = [_run_one(labelled, batch, subset) for subset in batch.subsets]
+    return results, (time.perf_counter() - start) / len(results)
+
+
+def error_sums(labelled: LabelledPool, target: str, predictions: np.ndarray) -> np.ndarray:
+    """Each family's sum of squared errors over its scored rows."""
+    pool = labelled.pool
+    squared = (predictions[pool.input_index] - labelled.labels[target]) ** 2
+    squared[pool.pilot_rows] = 0
+    return np.bincount(pool.family_index, squared)
+
+
+def _run_one(labelled: LabelledPool, batch: Batch, subset: Subset) -> Result:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if batch.job == "split":
+                return np.array([_split_r2(labelled, batch, *split) for split in SPLITS])
+            rows = np.flatnonzero(np.isin(labelled.pool.family_index, subset))
+            predictions = _train_and_predict(labelled, batch, rows)
+            sums = error_sums(labelled, batch.series.target, predictions)
+    except (Exception, SystemExit) as error:
+        return Failure(describe(error))
+    if not np.isfinite(sums).all():
+        return Failure("The model predicted NaN or infinite values.")
+    return predictions if batch.job == "predictions" else sums
+
+
+def _train_and_predict(labelled: LabelledPool, batch: Batch, rows: np.ndarray) -> np.ndarray:
+    """A prediction for each distinct input, from a model trained on `rows`."""
+    pool, model = labelled.pool, batch.model
+    assert model.build is not None
+    inputs = model_inputs(pool, batch.preprocessing, model.images)
+    estimator = model.build(batch.series.seed)
+    if not pool.has_cells and batch.preprocessing.name == "raw":
+        estimator = _TablePipeline(estimator)
+
+    def cast(block: np.ndarray) -> np.ndarray:
+        # Our kernels read bytes as they are. Other models get a copy that they may write to.
+        return block if model.compiled else block.astype(float)
+
+    def predict(block: np.ndarray) -> np.ndarray:
+        return np.asarray(estimator.predict(cast(block)), float).reshape(len(block))
+
+    estimator.fit(cast(inputs[pool.input_index[rows]]), labelled.labels[batch.series.target][rows])
+    return predict(inputs) if model.compiled else in_blocks(predict, inputs)
+
+
+class _TablePipeline:
+    """Fills gaps and scales columns as the training rows alone suggest."""
+
+    def __init__(self, estimator: Any) -> None:
+        from sklearn.impute import SimpleImputer
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        filling = SimpleImputer(strategy="median", keep_empty_features=True)
+        self.columns = make_pipeline(filling, StandardScaler())
+        self.estimator = estimator
+
+    def fit(self, inputs: np.ndarray, labels: np.ndarray) -> None:
+        self.estimator.fit(self.columns.fit_transform(inputs), labels)
+
+    def predict(self, inputs: np.ndarray) -> Any:
+        return self.estimator.predict(self.columns.transform(inputs))
+
+
+def _split_r2(labelled: LabelledPool, batch: Batch, split: str, duplicates: bool) -> float:
+    """The R² of four-fold out-of-fold predictions, with folds of random rows or whole families."""
+    pool, labels = labelled.pool, labelled.labels[batch.series.target]
+    rows = np.arange(len(labels)) if duplicates else np.unique(pool.input_index, return_index=True)[1]
+    groups = rows if split == "random" else pool.family_index[rows]
+    distinct, group_index = np.unique(groups, return_inverse=True)
+    folds = np.random.RandomState(0).permutation(len(distinct))[group_index] % _FOLDS
+    predicted = np.empty(len(rows))
+    for fold in np.unique(folds):
+        predictions = _train_and_predict(labelled, batch, rows[folds != fold])
+        predicted[folds == fold] = predictions[pool.input_index[rows[folds == fold]]]
+    return float(1 - np.mean((predicted - labels[rows]) ** 2) / labels[rows].var())

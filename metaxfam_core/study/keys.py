@@ -1,0 +1,50 @@
+"""What identifies a stored result."""
+
+from dataclasses import astuple, dataclass
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
+
+from metaxfam_core.digest import digest
+from metaxfam_core.study.subsets import Subset
+
+# A fit holds each family's error sum. The other jobs have keys of their own, and never replace it.
+Job = Literal["fit", "predictions", "check", "split"]
+
+
+class Setting(NamedTuple):
+    target: str
+    model: str
+    preprocessing: str
+    budget: int
+
+
+@dataclass(frozen=True)
+class Series:
+    """Everything that decides a fit except its training families."""
+
+    pool: str
+    target: str
+    model: str
+    version: str
+    preprocessing: str
+    seed: int
+
+    @cached_property
+    def id(self) -> str:
+        return digest(*astuple(self))
+
+    def shelf(self, job: Job = "fit") -> str:
+        """The start of its keys. A key is "shelf:item", so a series is read in one scan."""
+        return f"{job}/{self.id}"
+
+    def setting(self, budget: int) -> Setting:
+        return Setting(self.target, self.model, self.preprocessing, budget)
+
+
+@lru_cache(maxsize=2**16)
+def item_of(subset: Subset) -> str:
+    return ".".join(map(str, subset))
+
+
+def subset_of(item: str) -> Subset:
+    return tuple(map(int, filter(None, item.split("."))))

@@ -1,0 +1,173 @@
+"""A study checked against its dataset, and the fits that it calls for."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from math import comb
+
+from metaxfam_core import plugins
+from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.datasets.library import load_dataset
+from metaxfam_core.datasets.pool import LabelledPool, make_pool
+from metaxfam_core.errors import UserError, unknown_name
+from metaxfam_core.models.preprocessing import checked_preprocessing
+from metaxfam_core.models.registry import ModelClass, trainable_models
+from metaxfam_core.study import store
+from metaxfam_core.study.keys import Series, Setting
+from metaxfam_core.study.spec import MOST_SUBSETS, Study
+from metaxfam_core.study.subsets import Scope, Subset
+
+MOST_FITS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Strand:
+    """The subsets that a plan asks of one series at one budget."""
+
+    series: Series
+    budget: int
+    subsets: tuple[Subset, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`study` has its defaults filled in. `models` holds all that apply to the pool."""
+
+    study: Study
+    labelled: LabelledPool
+    scope: Scope
+    models: dict[str, ModelClass]
+
+    @property
+    def settings(self) -> list[Setting]:
+        study = self.study
+        grid = product(study.targets, study.models, study.preprocessing, study.budgets)
+        return [Setting(*values) for values in grid]
+
+    def series(self, target: str, model: str, preprocessing: str, seed: int) -> Series:
+        version = self.models[model].version
+        return Series(self.labelled.id, target, model, version, preprocessing, seed)
+
+    def draws(self, budget: int) -> int:
+        return min(self.study.max_subsets, comb(len(self.scope.families), budget))
+
+    def repeat_draws(self, budget: int) -> int:
+        """The draws for each seed after the first."""
+        return min(self.draws(budget), self.study.repeat_subsets or MOST_SUBSETS)
+
+    @cached_property
+    def strands(self) -> list[Strand]:
+        strands = []
+        for seed in self.study.seeds:
+            draws = self.draws if seed == self.study.seeds[0] else self.repeat_draws
+            drawn = {k: tuple(self.scope.subsets(k, draws(k)).values()) for k in self.study.budgets}
+            for target, model, preprocessing, budget in self.settings:
+                series = self.series(target, model, preprocessing, seed)
+                strands.append(Strand(series, budget, drawn[budget]))
+        return strands
+
+    def family_indices(self, names: Iterable[str]) -> Subset:
+        return _indices(self.labelled.families, names)
+
+    def family_names(self, subset: Iterable[int]) -> list[str]:
+        return sorted(self.labelled.families[family] for family in subset)
+
+
+def make_plan(study: Study) -> Plan:
+    """Any mistake in the study, or a size past the limits, raises UserError at once."""
+    dataset = load_dataset(study.dataset)
+    labelled = make_pool(dataset, study.rows_per_family, study.pilot_size, study.pilot_seed)
+    everyone = tuple(range(len(dataset.families)))
+    scope = Scope(
+        _indices(dataset.families, study.families) or everyone,
+        _indices(dataset.families, study.test_families),
+    )
+    models = {
+        name: model
+        for name, model in (_imported_models(labelled) | trainable_models(study.plugins)).items()
+        if dataset.has_cells or not model.images
+    }
+    names = (checked_preprocessing(name, dataset.has_cells) for name in study.preprocessing)
+    study = replace(
+        study,
+        targets=study.targets or (default_target(dataset),),
+        models=study.models or ("forest", "cnn" if dataset.has_cells else "ridge"),
+        preprocessing=tuple(names),
+        budgets=study.budgets or (max(1, min(2, scope.largest_budget)),),
+    )
+    plan = Plan(study, labelled, scope, models)
+    _check_names(plan)
+    _check_size(plan)
+    return plan
+
+
+def default_target(dataset: Dataset) -> str:
+    return "C22" if "C22" in dataset.targets else next(iter(dataset.targets))
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _indices(families: tuple[str, ...], names: Iterable[str]) -> Subset:
+    chosen = set()
+    for name in names:
+        if name not in families:
+            raise unknown_name("family", name, families)
+        chosen.add(families.index(name))
+    return tuple(sorted(chosen))
+
+
+def _imported_models(labelled: LabelledPool) -> dict[str, ModelClass]:
+    found = (
+        Series(**entry["series"])
+        for bundle in store.imported_bundles().values()
+        for entry in bundle.catalogue.values()
+    )
+    summary = "Trained elsewhere; its scores were imported."
+    return {
+        series.model: ModelClass(series.model, series.model, summary, series.version, None)
+        for series in found
+        if series.pool == labelled.id
+    }
+
+
+def _check_names(plan: Plan) -> None:
+    study = plan.study
+    for target in study.targets:
+        if target not in plan.labelled.labels:
+            raise unknown_name("target", target, plan.labelled.labels)
+    for model in study.models:
+        if model not in plan.models:
+            error = unknown_name("model for this dataset", model, plan.models)
+            raise UserError(" ".join([str(error), *plugins.problems(study.plugins)]))
+
+
+def _check_size(plan: Plan) -> None:
+    study, largest = plan.study, plan.scope.largest_budget
+    if largest < 1:
+        raise UserError("A study needs at least 3 families, one of them free to train on.")
+    for budget in study.budgets:
+        if not 1 <= budget <= largest:
+            raise UserError(
+                f"A budget of {budget} is impossible with these {len(plan.scope.families)} "
+                f"families. Allowed: 1 to {largest}."
+            )
+    draws = [plan.draws(budget) for budget in study.budgets]
+    repeats = sum(map(plan.repeat_draws, study.budgets))
+    grid = len(study.targets) * len(study.models) * len(study.preprocessing)
+    fits = grid * (sum(draws) + repeats * (len(study.seeds) - 1))
+    if fits > MOST_FITS or max(draws) > MOST_SUBSETS:
+        raise UserError(
+            f"This study plans {fits:,} fits, with up to {max(draws):,} subsets a budget. Allowed: "
+            f"{MOST_FITS:,} fits and {MOST_SUBSETS:,} subsets. Lower max_subsets or shrink the grid."
+        )
+    if plan.scope.test_families:
+        for budget, count in zip(study.budgets, draws, strict=True):
+            if not plan.scope.subsets(budget, count):
+                raise UserError(
+                    f"All {count} subsets of {budget} that were drawn hold a test family. "
+                    "Raise max_subsets, or leave the test families out of `families`."
+                )

@@ -1,6 +1,7 @@
 """Pixel centres on the periodic unit square, and the shapes that families are built from."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -21,7 +22,8 @@ class Grid:
         centres = (np.arange(size) + 0.5) / size - 0.5
         self.x, self.y = np.meshgrid(centres, centres)
         self.radius = np.hypot(self.x, self.y)
-        self.angle = np.arctan2(self.y, self.x)
+        angle = np.arctan2(self.y, self.x)
+        self._ripple = cache(lambda lobes: np.cos(lobes * angle))
 
     def turned(self, turn: float) -> tuple[np.ndarray, np.ndarray]:
         """Coordinates along axes that are turned anticlockwise by `turn` radians."""
@@ -41,7 +43,7 @@ class Grid:
         return abs(along) / diagonal_x + abs(across) / diagonal_y <= 0.5
 
     def flower(self, radius: float, lobes: int, depth: float) -> np.ndarray:
-        return self.radius <= radius * (1 + depth * np.cos(lobes * self.angle))
+        return self.radius <= radius * (1 + depth * self._ripple(lobes))
 
     def struts(self, paths: Sequence[Sequence[Point]], thickness: float) -> np.ndarray:
         """All points within thickness / 2 of a path or of its eight periodic images."""

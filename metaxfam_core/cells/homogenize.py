@@ -92,19 +92,24 @@ def _as_solid(cell: np.ndarray) -> np.ndarray:
 
 
 def _solve(solid: np.ndarray, material: Material) -> np.ndarray:
-    energy = condense(solid, _pixel_matrices(solid.shape, material), dissect(solid.shape))
+    energy = condense(solid, _phase_triangles(solid.shape, material), dissect(solid.shape))
     return energy / solid.size * material.young
 
 
 @lru_cache(maxsize=8)
-def _pixel_matrices(grid: tuple[int, int], material: Material) -> np.ndarray:
+def _phase_triangles(grid: tuple[int, int], material: Material) -> np.ndarray:
     """The upper triangles of a void pixel's matrix and a solid one's, for a unit solid modulus."""
     places = dissect(grid).corner_places
     fold = np.eye(places.max() + 1)[places]
-    gauss_points = product(0.5 + np.array([-0.5, 0.5]) / np.sqrt(3), repeat=2)
-    strains = [_strain_matrix(x, y) @ fold for x, y in gauss_points]
-    matrix = np.mean([strain.T @ _elasticity(material) @ strain for strain in strains], axis=0)
+    matrix = fold.T @ pixel_matrix(material) @ fold
     return np.outer([material.void / material.young, 1], matrix[np.triu_indices_from(matrix)])
+
+
+def pixel_matrix(material: Material) -> np.ndarray:
+    """For a unit modulus. Rows are x and y at each corner, in (y, x) order, then the loads."""
+    gauss_points = product(0.5 + np.array([-0.5, 0.5]) / np.sqrt(3), repeat=2)
+    strains = [_strain_matrix(x, y) for x, y in gauss_points]
+    return np.mean([strain.T @ _elasticity(material) @ strain for strain in strains], axis=0)
 
 
 def _strain_matrix(x: float, y: float) -> np.ndarray:

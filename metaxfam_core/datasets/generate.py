@@ -11,7 +11,7 @@ from metaxfam_core.cells.homogenize import STIFFNESS_NAMES, Material, homogenize
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.errors import UserError, unknown_name
 
-# The longest search is for 172 of hex_hole's 173 images; see test_generate for the odds.
+# The longest search, for 172 of hex_hole's 173 images, outlasts this with a chance below 1e-30.
 MOST_DRAWS = 10_000_000
 
 

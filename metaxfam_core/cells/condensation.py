@@ -15,8 +15,7 @@ from metaxfam_core.compiled import kernel
 from metaxfam_core.simd import aligned_zeros, element, fma, load, store, zeros
 
 LANES = 8
-TILE_ROWS = 4
-TILE_COLUMNS = 2 * LANES
+TILE_ROWS = 4  # A tile of 4 × 8 sums fits in the registers of AVX2 and NEON as well as AVX-512.
 
 
 def condense(solid: np.ndarray, pixel_matrices: np.ndarray, plan: Dissection) -> np.ndarray:
@@ -26,7 +25,7 @@ def condense(solid: np.ndarray, pixel_matrices: np.ndarray, plan: Dissection) ->
     """
     merges, last_use, whole = _distinct_merges(plan.steps, solid.ravel()[plan.pixels])
     rows = (plan.eliminated + plan.kept).max()
-    front = aligned_zeros((rows + TILE_ROWS, rows + 2 * TILE_COLUMNS), np.float64).ravel()
+    front = aligned_zeros((rows + TILE_ROWS, rows + 2 * LANES), np.float64).ravel()
     triangle = _run_merges(
         merges, last_use, whole, pixel_matrices, plan.eliminated, plan.kept, plan.places, front
     )
@@ -75,7 +74,7 @@ def _run_merges(
         shape = merges[patch, 0]
         size = eliminated[shape] + kept[shape]
         # An odd number of cache lines, so that a column does not fall into a single cache set.
-        stride = ((size + TILE_COLUMNS - 1) // LANES | 1) * LANES
+        stride = ((size + LANES - 1) // LANES | 1) * LANES
         _clear(front, stride, size)
         for side in range(2):
             half = merges[patch, 1 + side]
@@ -124,7 +123,7 @@ def _eliminate(front: np.ndarray, stride: int, size: int, eliminated: int) -> No
     """Left-looking Cholesky of the leading rows; the others become their Schur complement."""
     for top in range(0, size, TILE_ROWS):
         left = top // LANES * LANES
-        for column in range(left, size, TILE_COLUMNS):
+        for column in range(left, size, LANES):
             _update_tile(front, stride, top, column, min(top, eliminated))
         for pivot in range(top, min(top + TILE_ROWS, eliminated)):
             diagonal = element(front, pivot * stride + pivot)
@@ -142,9 +141,9 @@ def _eliminate(front: np.ndarray, stride: int, size: int, eliminated: int) -> No
 @kernel(forceinline=True)
 def _update_tile(front: np.ndarray, stride: int, top: int, column: int, finished: int) -> None:
     """Subtract the finished rows' outer products from one tile, summing in registers."""
-    sum0 = sum1 = sum2 = sum3 = zeros(front, TILE_COLUMNS)
+    sum0 = sum1 = sum2 = sum3 = zeros(front, LANES)
     for row in range(finished):
-        values = load(front, row * stride + column, TILE_COLUMNS)
+        values = load(front, row * stride + column, LANES)
         weights = row * stride + top
         sum0 = fma(element(front, weights), values, sum0)
         sum1 = fma(element(front, weights + 1), values, sum1)
@@ -152,5 +151,5 @@ def _update_tile(front: np.ndarray, stride: int, top: int, column: int, finished
         sum3 = fma(element(front, weights + 3), values, sum3)
     at = top * stride + column
     for total in (sum0, sum1, sum2, sum3):
-        store(front, at, load(front, at, TILE_COLUMNS) - total)
+        store(front, at, load(front, at, LANES) - total)
         at += stride

@@ -42,4 +42,6 @@ def launch(port: int | None, plugin_paths: Sequence[str], scheduler: str | None)
         Cluster(scheduler).close()
         os.environ[SCHEDULER_VARIABLE] = scheduler
     flags = [*SAFE_FLAGS, *([f"--server.port={port}"] if port else [])]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "streamlit", "run", str(app_path()), *flags])
+    os.execv(
+        sys.executable, [sys.executable, "-P", "-m", "streamlit", "run", str(app_path()), *flags]
+    )

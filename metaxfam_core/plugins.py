@@ -72,7 +72,11 @@ def load_plugin(path: str) -> Plugin:
     with _import_lock:
         known = _loaded.get(file)
         with suppress(OSError):
-            if known and not known.problem and all(p.read_bytes() == known.sources[p] for p in known.sources):
+            if (
+                known
+                and not known.problem
+                and all(p.read_bytes() == known.sources[p] for p in known.sources)
+            ):
                 return known
         _loaded[file] = _run(file)
         return _loaded[file]

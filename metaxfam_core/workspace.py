@@ -18,7 +18,9 @@ _SAFE_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
 def home() -> Path:
-    return Path(os.environ.get("METAXFAM_HOME") or user_data_path("metaxfam")).expanduser().resolve()
+    return (
+        Path(os.environ.get("METAXFAM_HOME") or user_data_path("metaxfam")).expanduser().resolve()
+    )
 
 
 def folder(name: str) -> Path:
@@ -67,7 +69,7 @@ def explaining_disk_errors(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` in one step, or vanishes if the block fails."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    scratch = path.parent / f".{uuid.uuid4().hex}.part"
     with explaining_disk_errors(path):
         try:
             yield scratch
@@ -76,9 +78,14 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
+def write_bytes(path: Path, content: bytes) -> Path:
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps({"format": FORMAT, **content}), encoding="utf-8")
+        scratch.write_bytes(content)
+    return path
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_bytes(path, json.dumps({"format": FORMAT, **content}).encode())
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -84,7 +84,9 @@ def ceilings_table(analysis: Analysis) -> pd.DataFrame:
             shared = first.shared_with(others[0]), others[0].shared_with(first)
             n = len(shared[0])
             agreement = spearman(*(analysis.errors(each, setting.target) for each in shared))
-            cause = "Too few subsets differ in score under both seeds." if np.isnan(agreement) else ""
+            cause = (
+                "Too few subsets differ in score under both seeds." if np.isnan(agreement) else ""
+            )
         records.append((*setting, n, agreement, np.sqrt(np.clip(agreement, 0, 1)), cause))
     columns = [*Setting._fields, "n", "seed_agreement", "ceiling", "cause"]
     return pd.DataFrame(records, columns=columns)

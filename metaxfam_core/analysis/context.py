@@ -49,7 +49,9 @@ def stored_seeds(plan: Plan) -> dict[Setting, list[int]]:
         if entry["series"]["pool"] != plan.labelled.id:
             continue
         series = Series(**entry["series"])
-        current = series.model in plan.models and plan.models[series.model].version == series.version
+        current = (
+            series.model in plan.models and plan.models[series.model].version == series.version
+        )
         if current and entry["budget"] <= plan.scope.largest_budget:
             found.setdefault(series.setting(entry["budget"]), []).append(series.seed)
     return found
@@ -79,7 +81,9 @@ class Analysis:
 
     @cached_property
     def run_settings(self) -> list[Setting]:
-        return [each for each in self.settings if len(self.evidence(each)) >= jackknife.FEWEST_SUBSETS]
+        return [
+            each for each in self.settings if len(self.evidence(each)) >= jackknife.FEWEST_SUBSETS
+        ]
 
     @cached_property
     def _stored_seeds(self) -> dict[Setting, list[int]]:
@@ -164,9 +168,7 @@ class Analysis:
         kept = np.vstack([np.ones(len(evidence), bool), ~evidence.members.T[self._dropped]])
         return jackknife.unit_ranks(values, kept)
 
-    def _errors(
-        self, evidence: Evidence, target: str, dropped: np.ndarray
-    ) -> np.ndarray:
+    def _errors(self, evidence: Evidence, target: str, dropped: np.ndarray) -> np.ndarray:
         counted = self.counted(evidence.members, target)
         labels = moments(self.plan.labelled, target)
         return subset_errors(self.score, evidence.sums, labels, counted, dropped)
@@ -180,7 +182,9 @@ class Analysis:
     def combined_costs(self, matrix: np.ndarray, subsets: np.ndarray, target: str) -> np.ndarray:
         """One cost a subset: the largest over its unseen families, or the mean for a mean score."""
         members = membership(subsets, len(self.plan.labelled.families))
-        return np.asarray(combined(self.score, matrix, self.counted(members, target), _NO_FAMILIES)[0])
+        return np.asarray(
+            combined(self.score, matrix, self.counted(members, target), _NO_FAMILIES)[0]
+        )
 
     def ordered_costs(
         self, criterion: Criterion, target: str, budget: int, positions: np.ndarray
@@ -196,7 +200,9 @@ class Analysis:
                 lambda: stored_cost_matrix(criterion, pool, order[start : start + COST_BLOCK]),
             )
 
-        return np.concatenate([block(start) for start in range(0, len(order), COST_BLOCK)])[positions]
+        return np.concatenate([block(start) for start in range(0, len(order), COST_BLOCK)])[
+            positions
+        ]
 
 
 def _cause(rhos: np.ndarray, subsets: int, costs_tie: bool) -> str:

@@ -22,12 +22,16 @@ _UNDEFINED = Difference(np.nan, np.nan, np.nan, np.nan)
 def neighbours(settings: Sequence[Setting]) -> Iterator[tuple[str, Setting, Setting]]:
     """Each pair of settings that differ in exactly one factor, with that factor."""
     for first, second in combinations(settings, 2):
-        changed = [name for name, a, b in zip(Setting._fields, first, second, strict=True) if a != b]
+        changed = [
+            name for name, a, b in zip(Setting._fields, first, second, strict=True) if a != b
+        ]
         if len(changed) == 1:
             yield changed[0], first, second
 
 
-def common_evidence(analysis: Analysis, first: Setting, second: Setting) -> tuple[Evidence, Evidence]:
+def common_evidence(
+    analysis: Analysis, first: Setting, second: Setting
+) -> tuple[Evidence, Evidence]:
     """Both settings on the subsets that both have. Two budgets share only their families."""
     left, right = analysis.evidence(first), analysis.evidence(second)
     if first.budget != second.budget:

@@ -82,5 +82,11 @@ def read_evidence(
     subsets_id = digest(series.pool, scope.families, scope.test_families, budget, subset_array)
     content_id = digest(subsets_id, series.target, sum_array)
     return Evidence(
-        np.array(positions, int), subset_array, sum_array, failed, from_shipped, content_id, subsets_id
+        np.array(positions, int),
+        subset_array,
+        sum_array,
+        failed,
+        from_shipped,
+        content_id,
+        subsets_id,
     )

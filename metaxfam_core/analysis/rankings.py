@@ -54,7 +54,9 @@ def scores_table(analysis: Analysis) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 
 
-def subsets_table(analysis: Analysis, setting: Setting, criterion: str | None = None) -> pd.DataFrame:
+def subsets_table(
+    analysis: Analysis, setting: Setting, criterion: str | None = None
+) -> pd.DataFrame:
     """One setting's subsets with their score, its percentile, and a criterion's cost."""
     evidence = analysis.evidence(setting)
     table = _scores(analysis, setting, analysis.seeds(setting)[0])[["families", "score"]]

@@ -64,7 +64,9 @@ def recommend(
     else:
         width = int(np.clip(_BEAM_WORK // (scored * len(free) * budget), 1, 50))
         search.improve(free, budget - len(required), width)
-    best = search.ranked(key for key in list(search.costs) if len(key) + len(required) == budget)[:top]
+    best = search.ranked(key for key in list(search.costs) if len(key) + len(required) == budget)[
+        :top
+    ]
     table = pd.DataFrame(
         {
             "rank": range(1, len(best) + 1),
@@ -95,7 +97,9 @@ class _Search:
         """Grow a beam one family at a time, then swap families while that helps the leaders."""
         beam: list[Subset] = [()]
         for _ in range(size):
-            beam = self.ranked((*kept, new) for kept in beam for new in free if new not in kept)[:width]
+            beam = self.ranked((*kept, new) for kept in beam for new in free if new not in kept)[
+                :width
+            ]
         leaders = beam[: max(1, width // size)]
         for _ in range(_MOST_SWAP_ROUNDS):
             swaps = [

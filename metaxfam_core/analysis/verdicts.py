@@ -20,7 +20,9 @@ def verdicts_table(analysis: Analysis) -> pd.DataFrame:
     """Settings that have not been run take no part."""
     rankings = criteria_table(analysis)
     run = set(analysis.run_settings)
-    settings = zip(*(rankings[name] for name in ("target", "model", "preprocessing", "budget")), strict=True)
+    settings = zip(
+        *(rankings[name] for name in ("target", "model", "preprocessing", "budget")), strict=True
+    )
     rankings = rankings.loc[[setting in run for setting in settings]]
     differences = differences_table(analysis)
     moved = differences[differences.p_holm < _ALPHA].groupby("criterion").factor.agg(set)
@@ -43,11 +45,18 @@ def verdict(rows: pd.DataFrame, moved_by: set[str], families: int) -> tuple[str,
     if rows.rho.isna().all():
         return "unproven", f"ρ is undefined. {rows.cause.iloc[0]}"
     low, high = rows.rho.min(), rows.rho.max()
-    span = f"ρ is {low:.2f}" if f"{low:.2f}" == f"{high:.2f}" else f"ρ runs from {low:.2f} to {high:.2f}"
+    span = (
+        f"ρ is {low:.2f}"
+        if f"{low:.2f}" == f"{high:.2f}"
+        else f"ρ runs from {low:.2f} to {high:.2f}"
+    )
     span = span.replace("-", "−")
     models, all_positive = rows.model.nunique(), bool((rows.low > 0).all())
     if all_positive and models >= 2:
-        return "holds", f"All {len(rows)} intervals lie above zero, under {models} model classes; {span}."
+        return (
+            "holds",
+            f"All {len(rows)} intervals lie above zero, under {models} model classes; {span}.",
+        )
     if (rows.high < 0).all():
         return "misleads", f"Every interval lies below zero; {span}."
     if moved_by:

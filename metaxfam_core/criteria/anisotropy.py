@@ -36,7 +36,11 @@ def anisotropy_max(pool: Pool, train: FamilyIndex) -> float:
 
 
 @built_in(
-    "Anisotropy range", "pilot", "published", r"\min_{s \in S} A_s - \max_{s \in S} A_s", has_stiffness
+    "Anisotropy range",
+    "pilot",
+    "published",
+    r"\min_{s \in S} A_s - \max_{s \in S} A_s",
+    has_stiffness,
 )
 def anisotropy_range(pool: Pool, train: FamilyIndex) -> float:
     """Prefers subsets that run from an even family to a strongly directional one."""

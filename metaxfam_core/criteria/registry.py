@@ -29,7 +29,9 @@ def available_criteria(
     """The criteria by name (only `names`, if given), and a sentence for each that is broken."""
     found = {name: each for name, each in built_in_criteria().items() if each.applies(pool)}
     problems = plugins.problems(plugin_paths)
-    for name, own in (uploaded_criteria(dataset) | plugins.registered(Criterion, plugin_paths)).items():
+    for name, own in (
+        uploaded_criteria(dataset) | plugins.registered(Criterion, plugin_paths)
+    ).items():
         try:
             if name in BUILT_IN:
                 raise UserError("That name belongs to a built-in criterion.")

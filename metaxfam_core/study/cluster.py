@@ -35,7 +35,9 @@ class Cluster:
             self._client.run(_check_versions, self._versions)
         except Exception as error:
             self.close()
-            raise UserError(f"The cluster at {address} cannot be used. {describe(error)}") from error
+            raise UserError(
+                f"The cluster at {address} cannot be used. {describe(error)}"
+            ) from error
         self._executor = self._client.get_executor(pure=False)
         self.slots = 0
         self._count_slots()

@@ -101,7 +101,9 @@ class _TablePipeline:
 def _split_r2(labelled: LabelledPool, batch: Batch, split: str, duplicates: bool) -> float:
     """The R² of four-fold out-of-fold predictions, with folds of random rows or whole families."""
     pool, labels = labelled.pool, labelled.labels[batch.series.target]
-    rows = np.arange(len(labels)) if duplicates else np.unique(pool.input_index, return_index=True)[1]
+    rows = (
+        np.arange(len(labels)) if duplicates else np.unique(pool.input_index, return_index=True)[1]
+    )
     groups = rows if split == "random" else pool.family_index[rows]
     distinct, group_index = np.unique(groups, return_inverse=True)
     folds = np.random.RandomState(0).permutation(len(distinct))[group_index] % _FOLDS

@@ -82,6 +82,7 @@ def _run_resident(payload: LabelledPool | None, keep: list[str], batch: Batch) -
 
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
+
     def watch() -> None:
         with suppress(psutil.Error):
             process = psutil.Process(parent)

@@ -186,7 +186,10 @@ def needs_detached_worker() -> bool:
 @contextmanager
 def _gate(folder: Path) -> Iterator[None]:
     """Looking at the lock means taking it for a moment. The gate hides that from other lookers."""
-    with workspace.explaining_disk_errors(folder), FileLock(folder / "gate.lock", poll_interval=0.002):
+    with (
+        workspace.explaining_disk_errors(folder),
+        FileLock(folder / "gate.lock", poll_interval=0.002),
+    ):
         yield
 
 

@@ -52,7 +52,9 @@ def saved_studies() -> tuple[list[SavedStudy], list[str]]:
         try:
             with suppress(FileNotFoundError):
                 content = workspace.read_json(path)
-                studies.append(SavedStudy(**content | {"study": study_from_mapping(content["study"])}))
+                studies.append(
+                    SavedStudy(**content | {"study": study_from_mapping(content["study"])})
+                )
         except UserError as error:
             problems.append(str(error))
     return sorted(studies, key=lambda saved: -saved.created), problems

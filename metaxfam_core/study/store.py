@@ -90,7 +90,9 @@ def put(shelf: str, items: Mapping[str, Result]) -> None:
         cache.set(f"revision:{shelf}", uuid.uuid4().hex)
 
 
-def catalogue_entry(series: Series, budget: int, dataset: str, seconds: float | None) -> dict[str, Any]:
+def catalogue_entry(
+    series: Series, budget: int, dataset: str, seconds: float | None
+) -> dict[str, Any]:
     return {
         f"{series.id}/{budget}": {
             "series": asdict(series),
@@ -188,4 +190,6 @@ def _opened(create: bool) -> Iterator[Any]:
 @lru_cache(maxsize=4)
 def _open(path: Path) -> _Cache:
     # Every value stays inside the database, where a transaction covers it.
-    return _Cache(path, disk=_NoPickles, eviction_policy="none", cull_limit=0, disk_min_file_size=2**30)
+    return _Cache(
+        path, disk=_NoPickles, eviction_policy="none", cull_limit=0, disk_min_file_size=2**30
+    )

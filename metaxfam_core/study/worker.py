@@ -89,7 +89,9 @@ class Worker:
                 del queued[name]
         self.requests = queued
         for name, request in queued.items():
-            belongs_elsewhere = request.private and request.attended and request.owner != os.getpid()
+            belongs_elsewhere = (
+                request.private and request.attended and request.owner != os.getpid()
+            )
             if name not in self._lanes and not belongs_elsewhere:
                 self._open(name, request)
         self._last_poll = time.monotonic()
@@ -196,7 +198,9 @@ class Worker:
         shelf = lane.series.shelf()
         for subset, predicted in predictions.items():
             stored = store.result(shelf, item_of(subset))
-            if not isinstance(predicted, Failure) and (stored is None or isinstance(stored, Failure)):
+            if not isinstance(predicted, Failure) and (
+                stored is None or isinstance(stored, Failure)
+            ):
                 sums = error_sums(lane.plan.labelled, lane.series.target, predicted)
                 self._put(shelf, {subset: sums})
 

@@ -1,0 +1,27 @@
+"""The dashboard's entry point: navigation only."""
+
+import streamlit as st
+
+from pages.components.frame import explaining_mistakes, preload, set_up_page
+
+PAGES = {
+    "finding": (":material/auto_stories:", "The result, step by step."),
+    "criteria": (":material/leaderboard:", "Which criteria hold up, under which settings."),
+    "pick": (":material/grid_view:", "Choose training families by hand, and see how they do."),
+    "data": (":material/dataset:", "Browse, audit and import datasets."),
+    "studies": (":material/science:", "Start, watch and manage studies."),
+}
+
+
+def main() -> None:
+    set_up_page()
+    pages = [
+        st.Page(f"pages/{name}.py", title=name.title(), icon=icon, help=summary)
+        for name, (icon, summary) in PAGES.items()
+    ]
+    with explaining_mistakes():
+        st.navigation(pages, position="top").run()
+
+
+# As an App, a first visit straight to a sub-page still goes through `main`.
+app = st.App(main, lifespan=preload)

@@ -1,0 +1,133 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` answers at once."""
+
+from argparse import SUPPRESS, ArgumentParser
+from typing import NoReturn
+
+from metaxfam_core.errors import UserError
+
+_STUDY = "a study file, or the name of a built-in study"
+_TABLES = (
+    "criteria, agreement, verdicts, scores, differences, factors, families, ceilings or failures"
+)
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See {self.prog} --help.")
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="metaxfam",
+        description="Test whether a transferability criterion measures the data or only the "
+        "model. With no command, opens the dashboard.",
+    )
+    parser.add_argument("--port", type=int, help="the dashboard's port (default: 8501 or the next)")
+    parser.add_argument(
+        "--plugin", action="append", default=[], metavar="FILE", help="load criteria and models"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run fits on this Dask cluster")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, prints_table: bool = False) -> ArgumentParser:
+        added: ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+        if prints_table:
+            added.add_argument("--format", choices=["text", "csv", "json"], default="text")
+        return added
+
+    run = command("run", "run a study to its end; Ctrl-C pauses it")
+    _study(run)
+    run.add_argument("--workers", type=int, metavar="N", help="processes (default: one a core)")
+    run.add_argument("--scheduler", metavar="ADDRESS", default=SUPPRESS, help="a Dask cluster")
+    run.add_argument("--fresh", action="store_true", help="ignore the shipped scores")
+    run.add_argument("--retry", action="store_true", help="refit what failed")
+
+    results = command("results", "print a study's results", prints_table=True)
+    _study(results, scored=True)
+    results.add_argument("--table", default="criteria", help=_TABLES)
+    results.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .parquet file")
+
+    report = command("report", "write a study's results as one offline page")
+    _study(report, scored=True)
+    report.add_argument("-o", "--output", required=True, metavar="FILE.html")
+
+    recommend = command("recommend", "rank subsets to train on, with no model trained", True)
+    recommend.add_argument("dataset")
+    recommend.add_argument("--target", required=True)
+    recommend.add_argument("--budget", required=True, type=int, metavar="K")
+    _names(recommend, "--require", "FAMILY", "families that every subset must hold")
+    _names(recommend, "--exclude", "FAMILY", "families never to train on")
+    _names(recommend, "--test-families", "FAMILY", "the deployment families to aim at")
+    recommend.add_argument("--top", type=int, default=10, metavar="N", help="subsets to print")
+    recommend.add_argument("--criterion", default="pilot_probe", help="default: pilot_probe")
+
+    generate = command("generate", "draw and solve a new dataset", prints_table=True)
+    generate.add_argument("recipe", help="metaxfam22 or metaxfam-d")
+    generate.add_argument("--seed", type=int, default=0, metavar="N")
+    _new_name(generate)
+
+    command("audit", "count a dataset's rows and duplicates", True).add_argument("dataset")
+
+    homogenize = command("homogenize", "print the stiffness of cells", prints_table=True)
+    homogenize.add_argument("files", nargs="+", metavar="FILE", help="NPY, TXT, CSV or PNG")
+    _cells(homogenize)
+
+    add = command("import", "add a dataset from cells or a table", prints_table=True)
+    add.add_argument("path", help="a folder or zip of cells, or a CSV, TSV, XLSX or Parquet file")
+    _new_name(add)
+    add.add_argument("--family", metavar="COLUMN", help="a table's family column")
+    _names(add, "--target", "COLUMN", "a table's target columns")
+    _names(add, "--ignore", "COLUMN", "columns that are not features")
+    add.add_argument("--decimal", choices=[".", ","], help="settles an ambiguous decimal mark")
+    _cells(add)
+
+    export = command("export", "write a dataset in a form that imports back unchanged")
+    export.add_argument("dataset")
+    export.add_argument("-o", "--output", metavar="FILE")
+
+    subsets = command("subsets", "list a study's subsets, to train a model elsewhere", True)
+    _study(subsets)
+    subsets.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .parquet file")
+
+    scores = command("import-scores", "add a model that was trained elsewhere")
+    _study(scores)
+    scores.add_argument("path", help="the table from `metaxfam subsets`, with r2 filled in")
+    _new_name(scores)
+
+    costs = command("import-costs", "add a criterion that was computed elsewhere")
+    costs.add_argument("dataset")
+    costs.add_argument("path", help="a table of families and cost, and optionally target and model")
+    _new_name(costs)
+
+    storage = command("storage", "show the space used, or clear fits", prints_table=True)
+    storage.add_argument("--clear", metavar="DATASET", help="delete the fits computed here for it")
+    storage.add_argument("--model", help="with --clear: only this model's")
+    return parser
+
+
+def _study(parser: ArgumentParser, scored: bool = False) -> None:
+    parser.add_argument("study", help=_STUDY)
+    if scored:
+        parser.add_argument(
+            "--score", default="worst_r2", help="worst_r2, mean_r2, pooled_r2 or worst_rmse"
+        )
+
+
+def _names(parser: ArgumentParser, flag: str, metavar: str, summary: str) -> None:
+    parser.add_argument(flag, action="extend", nargs="+", default=[], metavar=metavar, help=summary)
+
+
+def _new_name(parser: ArgumentParser) -> None:
+    parser.add_argument("--name", required=True)
+    parser.add_argument("--replace", action="store_true", help="overwrite one of that name")
+
+
+def _cells(parser: ArgumentParser) -> None:
+    parser.add_argument("--size", type=int, metavar="N", help="resample cells to N × N")
+    parser.add_argument("--invert", action="store_true", help="swap solid and void")
+    parser.add_argument("--plane", choices=["strain", "stress"], help="default: strain")
+    parser.add_argument("--young", type=float, metavar="E", help="the solid's modulus (default: 1)")
+    parser.add_argument("--poisson", type=float, metavar="NU", help="default: 0.3")
+    parser.add_argument(
+        "--void", type=float, metavar="E", help="the void's modulus (default: 1e-6)"
+    )

@@ -1,0 +1,126 @@
+"""Names and numbers in words, the same on every page, figure and report. All are plain text."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+from metaxfam_core.models.preprocessing import preprocessing_label
+from metaxfam_core.models.registry import BUILT_IN, ModelClass
+from metaxfam_core.study.keys import Setting
+
+GLOSSARY = {
+    "family": "A group of related rows, such as all cells with a round hole.",
+    "subset": "The families that a model is trained on. It is scored on the others.",
+    "budget": "The number of families in a subset.",
+    "criterion": "A cheap number, known before training, that claims to rank the subsets.",
+    "ρ": "Spearman's rank correlation between a criterion's order of the subsets and their real "
+    "scores. 1 is perfect, 0 is no better than chance, and below 0 is backwards.",
+    "R²": "1 is a perfect prediction, 0 is as good as knowing the family's own mean, and below 0 "
+    "is worse than that.",
+    "MMD": "Maximum mean discrepancy: how different two sets of inputs look through a kernel.",
+    "pilot": "A few labelled rows from each family: the only labels a criterion may see. They are "
+    "never scored.",
+    "interval": "A 95% interval, from leaving out one family at a time.",
+    "regret": "How far the criterion's first pick falls short: 0 is the best subset, 1 a random one.",
+    "ceiling": "The highest ρ that any criterion could expect, given how much the scores change "
+    "with the model's seed.",
+    "percentile": "The share of subsets that it beats. 100 is the best.",
+    "PCA": "Principal components: the inputs compressed to their 48 main directions.",
+    "fit": "One model trained on one subset.",
+    "anisotropy": "|C11 − C22| / (C11 + C22): 0 if a cell is as stiff along x as along y.",
+    "CNN": "Convolutional neural network.",
+}
+
+_FAMILIES = {
+    "star_hole": "four-point star",
+    "star6_hole": "six-point star",
+    "rect_hole": "wide slot",
+    "slot_pair": "slot pair",
+    "tri_hole": "three lobes",
+    "hex_hole": "six lobes",
+    "diamond_hole": "diamond",
+    "two_holes": "two holes",
+    "cross_aniso": "uneven cross",
+    "rand_lattice": "random lattice",
+    "square_lattice": "square lattice",
+    "diag_lattice": "diagonal lattice",
+    "rect_lattice": "uneven lattice",
+    "circle_rich": "varied ellipse",
+    "square_rich": "varied rectangle",
+    "diamond_hole_rich": "varied diamond",
+    "cross_rich": "varied cross",
+    "square_lattice_rich": "varied square lattice",
+    "diag_lattice_rich": "varied diagonal lattice",
+}
+_TARGETS = {
+    "C11": "stiffness along x",
+    "C22": "stiffness along y",
+    "C33": "shear stiffness",
+    "C12": "x–y coupling",
+    "C13": "x–shear coupling",
+    "C23": "y–shear coupling",
+}
+_DATASETS = {
+    "metaxfam22": "MetaXFam-22 (with duplicates)",
+    "metaxfam-d": "MetaXFam-D (no duplicates)",
+}
+_SHORT_MODELS = {"forest": "Forest", "knn": "kNN", "boosting": "Boosting"}
+
+
+def family_label(name: str) -> str:
+    return _FAMILIES.get(name, name)
+
+
+def subset_label(names: Iterable[str]) -> str:
+    return " + ".join(map(family_label, names))
+
+
+def dataset_label(name: str) -> str:
+    return _DATASETS.get(name, name)
+
+
+def target_label(name: str) -> str:
+    return f"{name}, {_TARGETS[name]}" if name in _TARGETS else name
+
+
+def model_label(name: str, models: Mapping[str, ModelClass] = BUILT_IN) -> str:
+    """Short enough for a column heading."""
+    return _SHORT_MODELS.get(name) or (models[name].label if name in models else name)
+
+
+def budget_label(budget: int) -> str:
+    return {1: "single families", 2: "pairs"}.get(budget, f"sets of {budget}")
+
+
+def column_label(
+    model: str, preprocessing: str, models: Mapping[str, ModelClass] = BUILT_IN
+) -> str:
+    return f"{model_label(model, models)} · {preprocessing_label(preprocessing)}"
+
+
+def setting_label(setting: Setting, models: Mapping[str, ModelClass] = BUILT_IN) -> str:
+    column = column_label(setting.model, setting.preprocessing, models)
+    return f"{column} · {setting.target} · {budget_label(setting.budget)}"
+
+
+def number(value: float, digits: int = 2) -> str:
+    """With a true minus sign. An undefined value says so."""
+    if math.isnan(value):
+        return "undefined"
+    return f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def rounded(value: float) -> str:
+    """Three significant figures or so, for scores that span orders of magnitude."""
+    if not value or not math.isfinite(value):
+        return number(value, 0)
+    return number(value, min(max(0, 2 - math.floor(math.log10(abs(value)))), 9))
+
+
+def span(low: float, high: float) -> str:
+    return "no interval" if math.isnan(low) else f"{number(low)} to {number(high)}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,121 @@
+"""The look that all figures share. Every colour here reads on both a light and a dark page."""
+
+import html
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from plotly.graph_objects import Figure
+
+CONFIG = {"displayModeBar": False, "showSendToCloud": False, "responsive": True}
+MOST_POINTS = 2_000
+
+ACCENT = "#6c64de"
+CONTRARY = "#b8791c"
+NEUTRAL = "#7d8594"
+FAINT = "rgba(125,133,148,0.28)"
+CLEAR = "rgba(0,0,0,0)"
+VERDICT_COLOURS = {"holds": ACCENT, "depends": CONTRARY, "unproven": NEUTRAL, "misleads": "#d1495b"}
+
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+_MODEL_COLOURS = {
+    "forest": "#009e73",
+    "cnn": "#d55e00",
+    "ridge": "#1f7fc2",
+    "knn": "#cc79a7",
+    "mlp": "#e69f00",
+    "boosting": "#56b4e9",
+}
+_OWN_MODEL_COLOURS = ("#999933", "#aa4499", "#44aa99", "#8c8c8c")
+
+
+def model_colour(name: str) -> str:
+    own = _OWN_MODEL_COLOURS[zlib.crc32(name.encode()) % len(_OWN_MODEL_COLOURS)]
+    return _MODEL_COLOURS.get(name, own)
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity:.2f})"
+
+
+def rho_colour(rho: float) -> str:
+    if np.isnan(rho):
+        return CLEAR
+    return translucent(ACCENT if rho > 0 else CONTRARY, 0.05 + 0.75 * abs(rho))
+
+
+def plain(text: object, longest: int = 120) -> str:
+    """Users' text for Plotly, which would otherwise render links, spans and templates in it."""
+    text = " ".join(str(text).split())
+    text = text if len(text) <= longest else f"{text[: longest - 1]}…"
+    return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def thinned(table: pd.DataFrame, most: int = MOST_POINTS) -> pd.DataFrame:
+    """At most `most` evenly spaced rows, with the first and the last."""
+    return table.iloc[np.linspace(0, len(table) - 1, min(most, len(table))).round().astype(int)]
+
+
+def axis(title: str = "", **options: Any) -> dict[str, Any]:
+    usual = {"fixedrange": True, "automargin": True, "zeroline": False, "showgrid": False}
+    return usual | {"title": {"text": title}, "gridcolor": "rgba(125,133,148,0.15)"} | options
+
+
+def category_axis(labels: Sequence[str], **options: Any) -> dict[str, Any]:
+    """Labels at 0, 1, 2…, so that names that look like numbers or dates stay as they are."""
+    return axis(
+        tickmode="array", tickvals=list(range(len(labels))), ticktext=list(labels), **options
+    )
+
+
+def row_axis(labels: Sequence[str], **options: Any) -> dict[str, Any]:
+    """A category axis that reads from the top down."""
+    return category_axis(labels, **{"range": [len(labels) - 0.5, -0.5]} | options)
+
+
+def line(x: Sequence[Any], y: Sequence[Any], colour: str = FAINT, **style: Any) -> dict[str, Any]:
+    """A trace that takes no part in hovering or the legend. None breaks it."""
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": list(x),
+        "y": list(y),
+        "line": {"color": colour, "width": 1} | style,
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def points(
+    x: Any, y: Any, hover: Sequence[str], marker: dict[str, Any], **options: Any
+) -> dict[str, Any]:
+    trace = {"type": "scatter", "mode": "markers", "x": list(x), "y": list(y), "marker": marker}
+    shown = {"hovertext": list(hover), "hoverinfo": "text", "showlegend": "name" in options}
+    return (
+        trace | shown | {"unselected": {"marker": {"opacity": marker.get("opacity", 1)}}} | options
+    )
+
+
+def texts(x: Any, y: Any, text: Sequence[str], position: str, **font: Any) -> dict[str, Any]:
+    trace = {"type": "scatter", "mode": "text", "x": list(x), "y": list(y), "text": list(text)}
+    look = {"textposition": position, "textfont": {"size": 13} | font, "cliponaxis": False}
+    return trace | look | {"hoverinfo": "skip", "showlegend": False}
+
+
+def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    """The page supplies fonts and text colours, so one figure suits both themes."""
+    usual = {
+        "template": {"layout": {"font": {"size": 13}}},
+        "height": height,
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "hovermode": "closest",
+        "hoverlabel": {"align": "left"},
+        "dragmode": False,
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+    }
+    return Figure(list(traces), usual | layout)

@@ -1,0 +1,1 @@
+"""Widgets and sections that the pages are laid out from."""

@@ -1,0 +1,31 @@
+"""Rows of cell pictures."""
+
+import html
+from collections.abc import Iterable
+
+import numpy as np
+import streamlit as st
+
+from metaxfam_core.datasets.pool import Pool
+from metaxfam_core.figures.cells import cell_uri, family_uris
+from metaxfam_core.figures.labels import family_label
+
+
+def show_cells(cells: Iterable[tuple[np.ndarray, str]], size: int = 72) -> None:
+    """Each cell with its caption, which is plain text."""
+    st.html(_strip(((cell_uri(cell), caption) for cell, caption in cells), size))
+
+
+def show_families(pool: Pool, names: Iterable[str], size: int = 72) -> None:
+    """A typical cell of each family. A table has none to show."""
+    if pool.has_cells:
+        st.html(_strip(((family_uris(pool)[name], family_label(name)) for name in names), size))
+
+
+def _strip(pictures: Iterable[tuple[str, str]], size: int) -> str:
+    figures = "".join(
+        f'<figure style="width:{size}px"><img class="cell" src="{uri}" width="{size}" '
+        f'height="{size}" alt="Unit cell"><figcaption>{html.escape(caption)}</figcaption></figure>'
+        for uri, caption in pictures
+    )
+    return f'<div class="cells">{figures}</div>'

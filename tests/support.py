@@ -1,0 +1,70 @@
+"""Small datasets and process helpers that tests share."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.datasets.library import load_dataset, save_dataset
+
+ROOT = Path(__file__).parents[1]
+
+
+def table_dataset(name="toy", families=9, rows=30, seed=0):
+    """Families with shifted features and one smooth law. `families` is a count or the names."""
+    names = [f"f{i}" for i in range(families)] if isinstance(families, int) else families
+    random = np.random.default_rng(seed)
+    family_index = np.repeat(np.arange(len(names)), rows)
+    centres = random.normal(size=(len(names), 4))
+    inputs = centres[family_index] + 0.6 * random.normal(size=(len(family_index), 4))
+    y = np.sin(inputs[:, 0]) + inputs[:, 1] + 0.3 * inputs[:, 2] ** 2
+    targets = {"y": y, "z": inputs[:, 3] - inputs[:, 0] ** 2}
+    return Dataset(name, tuple(names), family_index, inputs, targets, tuple("abcd"))
+
+
+def cell_dataset(name="cells", families=9, rows=24):
+    """The first rows of the first families of metaxfam-d, at a quarter of the pixels."""
+    full = load_dataset("metaxfam-d")
+    kept = np.concatenate([np.flatnonzero(full.family_index == f)[:rows] for f in range(families)])
+    targets = {key: values[kept] for key, values in full.targets.items()}
+    cells = np.ascontiguousarray(full.inputs[kept, ::2, ::2])
+    return Dataset(name, full.families[:families], full.family_index[kept], cells, targets)
+
+
+def saved(dataset):
+    save_dataset(dataset)
+    return dataset.name
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "metaxfam_core", *map(str, arguments)]
+
+
+def metaxfam(*arguments, **options):
+    return subprocess.run(
+        command(*arguments), capture_output=True, text=True, check=False, **options
+    )
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return value
+
+
+def stop_worker(home):
+    """Ends the detached worker that a test started in its own workspace."""
+    with suppress(OSError, psutil.Error):
+        pid = json.loads((home / "worker" / "status.json").read_text())["pid"]
+        process = psutil.Process(pid)
+        if pid != os.getpid() and process.environ().get("METAXFAM_HOME") == str(home):
+            process.kill()

@@ -1,0 +1,50 @@
+"""Does the binary forest rank subsets as scikit-learn does? `python -m benchmarks.forest_agreement`
+
+The yardstick is how well scikit-learn agrees with itself under a second seed.
+"""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.stats import spearmanr
+from sklearn.metrics import r2_score
+
+from benchmarks.forest import scikit_learn
+from metaxfam_core.datasets.library import load_dataset
+from metaxfam_core.datasets.pool import LabelledPool, make_pool
+from metaxfam_core.models.forest import ForestRegressor
+
+PAIRS = 80
+
+
+def worst_r2(model: Any, labelled: LabelledPool, pair: np.ndarray) -> float:
+    pool, target, scored = labelled.pool, labelled.labels["C22"], labelled.scored_rows
+    inputs = pool.distinct_inputs.reshape(len(pool.distinct_inputs), -1)
+    training = np.isin(pool.family_index, pair)
+    model.fit(inputs[pool.input_index[training]], target[training])
+    predicted = model.predict(inputs)[pool.input_index]
+    unseen = np.setdiff1d(pool.family_index, pair)
+    members = [scored[pool.family_index[scored] == family] for family in unseen]
+    return min(r2_score(target[rows], predicted[rows]) for rows in members)
+
+
+def main() -> None:
+    labelled = make_pool(load_dataset("metaxfam22"))
+    every_pair = list(combinations(range(len(labelled.families)), 2))
+    pairs = np.random.RandomState(0).permutation(every_pair)[:PAIRS]
+    models = {
+        "scikit-learn, seed 0": scikit_learn(0),
+        "scikit-learn, seed 1": scikit_learn(1),
+        "ours, seed 0": ForestRegressor(),
+    }
+    scores = {
+        name: [worst_r2(model, labelled, pair) for pair in pairs] for name, model in models.items()
+    }
+    print(f"Spearman correlation of worst_r2 on C22, over {PAIRS} pairs of metaxfam22")
+    for first, second in combinations(scores, 2):
+        print(f"{first} against {second}: {spearmanr(scores[first], scores[second]).statistic:.3f}")
+
+
+if __name__ == "__main__":
+    main()

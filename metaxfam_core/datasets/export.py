@@ -1,0 +1,76 @@
+"""Datasets and result tables as files to download."""
+
+import io
+import re
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.datasets.importing.manifest import MANIFEST, manifest_bytes
+from metaxfam_core.datasets.importing.values import FORMULA_START, unique_names
+from metaxfam_core.errors import unknown_name
+
+TABLE_FORMATS = ("csv", "parquet")
+_FORMULA = re.compile(FORMULA_START)
+
+
+def dataset_bytes(dataset: Dataset) -> tuple[str, bytes]:
+    """A file that imports back unchanged: a zip in the archives' layout, or a Parquet table."""
+    if dataset.has_cells:
+        return f"{dataset.name}.zip", _cells_zip(dataset)
+    return f"{dataset.name}.parquet", _table_parquet(dataset)
+
+
+def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
+    """The columns, without the index. A list of names becomes one text, joined by " + "."""
+    if format not in TABLE_FORMATS:
+        raise unknown_name("format", format, TABLE_FORMATS)
+    frame = frame.apply(lambda column: column.map(_joined) if column.dtype == object else column)
+    if format == "parquet":
+        return bytes(frame.rename(columns=str).to_parquet(index=False))
+    frame = frame.apply(lambda column: column if is_numeric_dtype(column) else column.map(_inert))
+    return str(frame.rename(columns=_inert).to_csv(index=False, lineterminator="\r\n")).encode()
+
+
+def _joined(value: object) -> object:
+    return " + ".join(map(str, value)) if isinstance(value, list | tuple | np.ndarray) else value
+
+
+def _inert(value: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text. `read_table` takes it off again."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _cells_zip(dataset: Dataset) -> bytes:
+    labels = np.column_stack(list(dataset.targets.values()))
+    buffer = io.BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        archive.writestr(ZipInfo(MANIFEST), manifest_bytes(dataset), ZIP_DEFLATED)
+        for place, family in enumerate(dataset.families):
+            # The number keeps the order. The manifest has the name, which may not suit a file.
+            stem = f"{place + 1:03}_" + re.sub(r"\W+", "_", family, flags=re.ASCII)[:40]
+            rows = dataset.family_index == place
+            for letter, array in (("X", dataset.inputs[rows]), ("y", labels[rows])):
+                content = io.BytesIO()
+                np.save(content, array, allow_pickle=False)
+                entry = ZipInfo(f"{stem}__{letter}.npy")
+                archive.writestr(entry, content.getvalue(), ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _table_parquet(dataset: Dataset) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    families = pa.array(dataset.families).take(dataset.family_index)
+    table = pa.table(
+        [families, *dataset.targets.values(), *dataset.inputs.T],
+        names=unique_names(["family", *dataset.targets, *dataset.columns]),
+        metadata={MANIFEST: manifest_bytes(dataset)},
+    )
+    buffer = io.BytesIO()
+    pq.write_table(table, buffer)
+    return buffer.getvalue()

@@ -1,0 +1,80 @@
+"""A dataset from arrays in memory."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metaxfam_core import workspace
+from metaxfam_core.datasets.importing import limits, values
+from metaxfam_core.datasets.importing.assemble import Imported, assemble, usable_rows
+from metaxfam_core.datasets.importing.cell_formats import as_pixels
+from metaxfam_core.datasets.importing.cells import CellFiles, dataset_from_cells
+from metaxfam_core.errors import UserError
+
+
+def dataset_from_arrays(inputs: Any, targets: Any, families: Any, name: str) -> Imported:
+    """`inputs` is cells (rows, height, width) with y pointing up, or features (rows, columns).
+
+    `targets` is one array (named "y", or "y1", "y2", ... by column), a dict or DataFrame of them,
+    or None to solve the cells' stiffness. `families` has one name or number a row.
+    """
+    workspace.checked_name("dataset", name)
+    rows_of_inputs = _numeric(inputs, "inputs")
+    shape = rows_of_inputs.shape
+    if len(shape) not in (2, 3) or not all(shape):
+        raise UserError(
+            f"inputs has shape {shape}. Give (rows, columns) or cells of (rows, height, width)."
+        )
+    names = _one_a_row(np.asarray(families, object), "families", shape[0])
+    names = values.as_text(values.tidy(pd.Series(names, dtype=object))).to_numpy(object)
+    columns: list[str] = []
+    if len(shape) == 3:
+        limits.check_cells(shape[0], shape[1], shape[2], "inputs")
+        rows_of_inputs = as_pixels(rows_of_inputs, "inputs")
+        if targets is None:
+            paths = np.array([f"row {row}" for row in range(shape[0])], object)
+            return dataset_from_cells(CellFiles("arrays", rows_of_inputs, names, paths, {}), name)
+    else:
+        limits.check_table(shape[0], shape[1], "inputs")
+        rows_of_inputs = rows_of_inputs.astype(float)
+        numbered = (f"x{place + 1}" for place in range(shape[1]))
+        columns = values.unique_names(list(map(str, getattr(inputs, "columns", numbered))))
+    labels = {
+        str(target): _one_a_row(_numeric(numbers, str(target)), str(target), shape[0]).astype(float)
+        for target, numbers in _named(targets).items()
+    }
+    if not labels:
+        raise UserError("Give at least one target. Only cells can be solved for theirs.")
+    rows, notes = usable_rows(names, labels)
+    labels = {target: numbers[rows] for target, numbers in labels.items()}
+    about = {"source": "arrays"}
+    return assemble(name, names[rows], rows_of_inputs[rows], labels, columns, about, notes)
+
+
+def _named(targets: Any) -> Mapping[Any, Any]:
+    if targets is None:
+        return {}
+    if isinstance(targets, Mapping | pd.DataFrame):
+        return dict(targets.items())
+    array = _numeric(targets, "targets")
+    if array.ndim == 2:
+        return {f"y{place + 1}": column for place, column in enumerate(array.T)}
+    return {getattr(targets, "name", None) or "y": array}
+
+
+def _numeric(given: Any, subject: str) -> np.ndarray:
+    try:
+        array = np.asarray(given)
+        if array.dtype.kind in "biuf":
+            return array
+        return np.where(pd.isna(array), np.nan, array.astype(object)).astype(float)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{subject} must be a rectangular array of numbers: {error}") from error
+
+
+def _one_a_row(array: np.ndarray, subject: str, rows: int) -> np.ndarray:
+    if array.shape != (rows,):
+        raise UserError(f"{subject} has shape {array.shape}, but inputs has {rows:,} rows.")
+    return array

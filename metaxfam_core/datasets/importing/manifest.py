@@ -1,0 +1,55 @@
+"""The description that travels in an exported dataset, so that it imports back unchanged."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from metaxfam_core import workspace
+from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.datasets.importing import limits
+from metaxfam_core.datasets.importing.assemble import Imported
+from metaxfam_core.datasets.importing.source import reading
+from metaxfam_core.errors import UserError
+
+MANIFEST = "metaxfam.json"
+_NAME_LISTS = ("families", "targets", "columns")
+
+
+def manifest_bytes(dataset: Dataset) -> bytes:
+    names = {key: list(getattr(dataset, key)) for key in _NAME_LISTS}
+    return json.dumps({"format": workspace.FORMAT, **names, "about": dataset.about}).encode()
+
+
+def read_manifest(data: bytes, source: str) -> dict[str, Any]:
+    with reading(f"the description in {source}"):
+        content = json.loads(data)
+        workspace.check_format(content["format"], source)
+        names = {key: tuple(map(str, content[key])) for key in _NAME_LISTS}
+        limits.FAMILIES.check(len(names["families"]), source)
+        return {**names, "about": dict(content["about"])}
+
+
+def restore(
+    manifest: dict[str, Any],
+    name: str,
+    families: np.ndarray,
+    inputs: np.ndarray,
+    labels: np.ndarray,
+) -> Imported:
+    """`families` names each row's family, and `labels` has one row a target."""
+    places = {family: place for place, family in enumerate(manifest["families"])}
+    index = np.array([places.get(family, -1) for family in families], np.int32)
+    is_intact = (
+        np.array_equal(np.unique(index), np.arange(len(manifest["families"])))
+        and (np.diff(index) >= 0).all()
+        and len(labels) == len(manifest["targets"])
+        and np.isfinite(labels).all()
+        and len(manifest["columns"]) == (inputs.shape[1] if inputs.ndim == 2 else 0)
+    )
+    if not is_intact:
+        raise UserError("This exported dataset no longer fits its description. Export it again.")
+    targets = dict(zip(manifest["targets"], labels, strict=True))
+    columns, about = manifest["columns"], manifest["about"]
+    dataset = Dataset(name, manifest["families"], index, inputs, targets, columns, about)
+    return Imported(dataset, ("This is an exported dataset, restored unchanged.",))

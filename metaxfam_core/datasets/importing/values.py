@@ -1,0 +1,146 @@
+"""What the values in a column mean: gaps, numbers, dates and names."""
+
+import re
+from datetime import date
+from numbers import Real
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from metaxfam_core.errors import UserError
+
+DECIMAL_MARKS = {".": "point", ",": "comma"}
+# The start of a text that a spreadsheet would run, or that looks as if it had been escaped.
+FORMULA_START = r"'*(?:\s*[=+@-]|[\t\r])"
+
+_GAP = r"|n[./]?a\.?|nan|nat|null|<na>|missing|\\n|[-–—?.]+|#(?:n/a|[a-z/0]+[!?])"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"(?:[ t]\d\d?:\d\d.*)?"
+_YEAR_LAST = r"\d\d?(?:[./-]\d\d?[./-]\d\d|/\d\d?/)\d\d"
+_DATE = (
+    rf"(?:\d{{4}}[./-]\d\d?[./-]\d\d?|{_YEAR_LAST}"
+    rf"|\d\d?\.?[ -]{_MONTH}[ -]\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}){_TIME}"
+)
+# Days are counted as spreadsheets count them, so a date saved as a serial number is the same.
+_DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
+
+
+def tidy(column: pd.Series) -> pd.Series:
+    """Text without stray spaces and in one Unicode form. Other values are left alone."""
+    if isinstance(column.dtype, pd.StringDtype):
+        spaced = column.fillna("").str.replace("[\xa0\u202f]", " ", regex=True)
+        return spaced.str.normalize("NFC").str.strip()
+    if is_numeric_dtype(column):
+        return column
+    column = column.astype(object)
+    is_text = column.map(lambda value: isinstance(value, str)).astype(bool)
+    return column.mask(is_text, tidy(column[is_text].astype("str")).astype(object))
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Values as a person would write them: 1952 for 1952.0, and nothing for a missing one."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.fillna("")
+    return column.astype(object).map(_written, na_action="ignore").astype("str").fillna("")
+
+
+def _written(value: object) -> str:
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, date) else str(value)
+
+
+def is_gap(text: pd.Series) -> pd.Series:
+    return text.str.lower().str.fullmatch(f"(?:{_GAP})")
+
+
+def numbers_by_mark(column: pd.Series) -> dict[str, pd.Series]:
+    """The column's numbers under each decimal mark, with NaN for all that is not a number."""
+    if is_numeric_dtype(column):
+        return dict.fromkeys(DECIMAL_MARKS, column.astype(float))
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = column.astype(object)
+        is_native = column.map(lambda value: isinstance(value, Real)).astype(bool)
+        native = column.where(is_native).astype(float)
+        written = numbers_by_mark(as_text(column.mask(is_native)))
+        return {mark: native.fillna(numbers) for mark, numbers in written.items()}
+    text = column.str.normalize("NFKC").str.lower().replace({"true": "1", "false": "0"})
+    text = text.str.replace("−", "-").str.replace(" ?[$€£¥] ?", "", regex=True)
+    text = text.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)
+    scale = np.where(text.str.endswith("%"), 100, 1)
+    text = text.str.replace(" ?%$", "", regex=True)
+    return {".": _parse(text, ".", ",") / scale, ",": _parse(text, ",", ".") / scale}
+
+
+def _parse(text: pd.Series, decimal: str, thousands: str) -> pd.Series:
+    group = f"[{thousands} '’]"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?"
+    valid = text.where(text.str.fullmatch(rf"[+-]?(?:{digits}|inf|infinity)"))
+    return valid.str.replace(group, "", regex=True).str.replace(decimal, ".").astype(float)
+
+
+def likely_decimal(frame: pd.DataFrame) -> str | None:
+    """The mark that more columns need, judged on the first rows. None if they do not say."""
+    top = frame.head(max(10, 100_000 // frame.shape[1])).to_numpy(object)
+    numbers = numbers_by_mark(pd.Series(top.ravel(), dtype=object))
+    point, comma = (
+        numbers[mark].notna().to_numpy().reshape(top.shape).sum(axis=0) for mark in ".,"
+    )
+    lead = np.sign(point - comma).sum()
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def dates(text: pd.Series, subject: str) -> pd.Series:
+    """Each value as a time in UTC, or NaT. `text` is indexed by line."""
+    dated = text[text.str.lower().str.fullmatch(_DATE)]
+    year_last = dated.str.match(_YEAR_LAST)
+    day_first = _is_day_first(dated[year_last], subject)
+    parts = [
+        pd.to_datetime(part, format="mixed", dayfirst=order, errors="coerce", utc=True)
+        for part, order in ((dated[year_last], day_first), (dated[~year_last], False))
+    ]
+    return pd.concat([part.dt.as_unit("us") for part in parts]).reindex(text.index)
+
+
+def day_numbers(times: pd.Series) -> pd.Series:
+    return (times - _DAY_ZERO) / pd.Timedelta(days=1)
+
+
+def _is_day_first(text: pd.Series, subject: str) -> bool:
+    fields = text.str.extract(r"(\d+)\D(\d+)").astype(int)
+    day_first, month_first = (fields[0] > 12).any(), (fields[1] > 12).any()
+    if day_first != month_first:
+        return bool(day_first)
+    doubtful = text[fields[0] != fields[1]]
+    # Nobody writes the month first with points.
+    if doubtful.empty or (not month_first and doubtful.str.match(r"\d+\.").all()):
+        return True
+    raise UserError(
+        f"{subject} {doubtful.index[0]}: {doubtful.iloc[0]!r} in column {text.name!r} may have "
+        "the day or the month first. Write dates as 2024-01-31, or leave the column out."
+    )
+
+
+def folded(name: object) -> str:
+    return " ".join(normalize("NFC", str(name)).casefold().split())
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts cell_2 before cell_10."""
+    parts = re.split(r"([0-9]{1,18})", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
+
+
+def unique_names(names: list[str]) -> list[str]:
+    """The second "x" becomes "x (2)"."""
+    taken: dict[str, None] = {}
+    for name in names:
+        candidate, copy = name, 1
+        while candidate in taken:
+            copy += 1
+            candidate = f"{name} ({copy})"
+        taken[candidate] = None
+    return list(taken)

@@ -1,3 +1,34 @@
+"""Start, watch and manage studies."""
+
 import streamlit as st
 
-st.title("studies")
+from metaxfam_core.study.saved import saved_studies
+from pages.components import url_state
+from pages.components.study_editor import show_editor
+from pages.components.study_list import show_studies
+from pages.components.study_storage import show_storage
+from pages.components.text import term
+
+SECTIONS = {
+    "new": ("New study", show_editor),
+    "list": ("Your studies", show_studies),
+    "storage": ("Storage", show_storage),
+}
+
+st.title("Studies")
+st.html(
+    f"<p class='lead'>A study trains each model on many {term('subset', 'subsets')} of "
+    f"families, and scores it on the rest. Every {term('fit')} is stored once and shared between "
+    "studies, and the work goes on after you close this tab.</p>"
+)
+section = url_state.choose_one(
+    st.segmented_control,
+    "Section",
+    list(SECTIONS),
+    "section",
+    "new" if "dataset" in st.query_params or not saved_studies()[0] else "list",
+    format_func=lambda name: SECTIONS[name][0],
+    label_visibility="collapsed",
+    size="large",
+)
+SECTIONS[section][1]()

@@ -1,0 +1,49 @@
+"""Tidy tables that describe a pool's families. Their size does not grow with the rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from metaxfam_core.datasets.features import components
+from metaxfam_core.datasets.pool import Pool, per_pool
+
+_BINS = 30
+_MOST_MAP_ROWS = 2_000
+
+
+@per_pool
+def densities(pool: Pool) -> np.ndarray:
+    """Each row's solid fraction."""
+    return np.asarray(pool.distinct_inputs.mean(axis=(1, 2))[pool.input_index])
+
+
+def histogram_table(pool: Pool, measures: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """The filled bins of each measure in each family, with that family's median.
+
+    A measure has one value a row, and NaN for a gap. All families share its bins.
+    """
+    records = []
+    for measure, values in measures.items():
+        known = np.isfinite(values)
+        edges = np.histogram_bin_edges(values[known], _BINS)
+        for index, own in pd.Series(values[known]).groupby(pool.family_index[known]):
+            counts, median = np.histogram(own.to_numpy(), edges)[0], own.median()
+            records += [
+                (measure, pool.families[index], edges[at], edges[at + 1], counts[at], median)
+                for at in np.flatnonzero(counts)
+            ]
+    return pd.DataFrame(records, columns=["measure", "family", "low", "high", "rows", "median"])
+
+
+@per_pool
+def map_table(pool: Pool) -> pd.DataFrame:
+    """The two leading principal components of each family's centre, and of a sample of its rows."""
+    leading = components(pool)[:, :2]
+    plane = np.pad(leading, [(0, 0), (0, 2 - leading.shape[1])])
+    most = max(5, _MOST_MAP_ROWS // len(pool.families))
+    records = []
+    for family, rows in zip(pool.families, pool.by_family(plane), strict=True):
+        records.append((family, "centre", *rows.mean(axis=0)))
+        records += [(family, "row", *row) for row in rows[:: -(-len(rows) // most)]]
+    return pd.DataFrame(records, columns=["family", "kind", "first", "second"])

@@ -1,0 +1,112 @@
+"""What a dataset's families look like: their distributions, and a map of them all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from metaxfam_core.figures import style
+from metaxfam_core.figures.labels import family_label, rounded
+from metaxfam_core.figures.style import plain
+
+_PANEL_GAP = 0.04
+_ROW_PIXELS = 27
+_TALLEST_BAR = 0.8
+# The share of the map's width that one letter takes, and of its height that one line takes.
+_LETTER_WIDTH, _LINE_HEIGHT = 0.016, 0.045
+
+
+def family_names(families: Sequence[str], longest: int = 26) -> list[str]:
+    return [plain(family_label(name), longest) for name in families]
+
+
+def histograms(table: pd.DataFrame, families: Sequence[str]) -> Figure:
+    """One panel a measure and one row a family, from a `histogram_table`."""
+    row_of = {family: row for row, family in enumerate(families)}
+    panels = table.groupby("measure", sort=False)
+    width = (1 + _PANEL_GAP) / len(panels)
+    traces, axes = [], {}
+    for panel, (measure, everyone) in enumerate(panels):
+        suffix = str(panel + 1) if panel else ""
+        bins = everyone[everyone.family.isin(row_of)]
+        medians = bins.drop_duplicates("family")
+        tallest = bins.groupby("family").rows.transform("max")
+        names = family_names(list(bins.family))
+        hover = [
+            f"<b>{name}</b><br>{rows:,} rows from {rounded(low)} to {rounded(high)}"
+            for name, rows, low, high in zip(names, bins.rows, bins.low, bins.high, strict=True)
+        ]
+        histogram = {
+            "type": "bar",
+            "x": ((bins.low + bins.high) / 2).to_numpy(),
+            "width": (bins.high - bins.low).to_numpy(),
+            "base": bins.family.map(row_of).to_numpy() + _TALLEST_BAR / 2,
+            "y": -_TALLEST_BAR * (bins.rows / tallest).to_numpy(),
+            "marker": {"color": style.translucent(style.ACCENT, 0.7), "line": {"width": 0}},
+            "hovertext": hover,
+            "hoverinfo": "text",
+            "showlegend": False,
+        }
+        ticks = style.points(
+            medians["median"],
+            medians.family.map(row_of) + _TALLEST_BAR / 2,
+            [f"Median {rounded(value)}" for value in medians["median"]],
+            {"color": style.CONTRARY, "symbol": "triangle-up", "size": 8},
+        )
+        traces += [trace | {"xaxis": f"x{suffix}"} for trace in (histogram, ticks)]
+        low, high = everyone.low.min(), everyone.high.max()
+        axes[f"xaxis{suffix}"] = style.axis(
+            plain(measure, 32),
+            domain=[panel * width, min(1, (panel + 1) * width - _PANEL_GAP)],
+            range=[low - (high - low) / 50, high + (high - low) / 50],
+            side="top",
+            showgrid=True,
+            nticks=6,
+        )
+    rows = style.row_axis(family_names(families), range=[len(families) - 0.3, -0.6])
+    return style.figure(traces, 70 + _ROW_PIXELS * len(families), yaxis=rows, **axes)
+
+
+def family_map(table: pd.DataFrame, chosen: str) -> Figure:
+    """From a `map_table`. Each point's customdata is its family's position among the centres."""
+    centres, rows = table[table.kind == "centre"], table[table.kind == "row"]
+    position = {family: index for index, family in enumerate(centres.family)}
+    name_of = dict(zip(position, family_names(list(position)), strict=True))
+
+    def dots(part: pd.DataFrame, colour: str, size: int) -> dict[str, object]:
+        return style.points(
+            part["first"],
+            part["second"],
+            list(part.family.map(name_of)),
+            {"color": colour, "size": size},
+            customdata=list(part.family.map(position)),
+        )
+
+    own_centre = centres[centres.family == chosen]
+    named = _with_room(pd.concat([own_centre, centres]), np.ptp(table[["first", "second"]], axis=0))
+    traces = [
+        dots(rows[rows.family != chosen], style.FAINT, 4),
+        dots(rows[rows.family == chosen], style.translucent(style.SELECTION, 0.6), 6),
+        dots(centres, style.ACCENT, 10),
+        dots(own_centre, style.SELECTION, 14),
+        style.texts(named["first"], named["second"], list(named.family.map(name_of)), "top center"),
+    ]
+    return style.figure(
+        traces,
+        480,
+        xaxis=style.axis("First principal component of the inputs", showticklabels=False),
+        yaxis=style.axis("Second principal component", showticklabels=False),
+    )
+
+
+def _with_room(centres: pd.DataFrame, extent: np.ndarray) -> pd.DataFrame:
+    """The centres whose names would not run into an earlier name."""
+    places = centres[["first", "second"]].to_numpy() / np.where(extent > 0, extent, 1)
+    reach = np.array([len(name) for name in family_names(list(centres.family))]) * _LETTER_WIDTH / 2
+    kept: list[int] = []
+    for index, place in enumerate(places):
+        across, up = np.abs(places[kept] - place).T
+        if not ((across < reach[kept] + reach[index]) & (up < _LINE_HEIGHT)).any():
+            kept.append(index)
+    return centres.iloc[kept]

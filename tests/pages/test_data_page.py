@@ -1,0 +1,150 @@
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from metaxfam_core.cells.homogenize import Material, homogenize
+from metaxfam_core.datasets.library import dataset_names, load_dataset
+from metaxfam_core.datasets.pool import make_pool
+from metaxfam_core.datasets.profile import histogram_table, map_table
+from metaxfam_core.study import queue
+from tests import support
+from tests.pages.driving import click_mark, settle, visit
+
+ODD_NAMES = ["![x](x.png) **bold**", "<img src=x.png><i>tag</i>", "=1+1", "NA", "1.10"]
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def chart(page, name):
+    return page.locator(f".st-key-chart-{name} .js-plotly-plot")
+
+
+def upload(page, server, path):
+    visit(page, f"{server.url}/data?section=import")
+    page.locator("input[type=file]").set_input_files(path)
+
+
+def table_file(path, families):
+    """Its last 5 rows repeat its first 5, in another family."""
+    data = support.table_dataset(families=families)
+    data.inputs[-5:] = data.inputs[:5]
+    frame = pd.DataFrame(data.inputs, columns=data.columns)
+    frame = frame.assign(site=np.array(families)[data.family_index], price=data.targets["y"])
+    frame.to_csv(path, sep=";", decimal=",", index=False)
+    return path
+
+
+def test_histograms_count_every_known_value_once():
+    pool = make_pool(support.table_dataset()).pool
+    values = np.random.default_rng(0).lognormal(size=len(pool.family_index))
+    values[:7] = np.nan
+    table = histogram_table(pool, {"skewed": values, "constant": np.ones_like(values)})
+    assert table.groupby("measure").rows.sum().to_dict() == {"constant": 270, "skewed": 263}
+    for row in table[table.measure == "skewed"].itertuples():
+        own = values[pool.family_index == pool.families.index(row.family)]
+        assert row.rows == np.count_nonzero((own >= row.low) & (own <= row.high))
+        assert row.median == pytest.approx(np.nanmedian(own))
+
+
+def test_the_map_thins_rows_but_centres_families_on_all_of_them():
+    table = map_table(make_pool(support.table_dataset(families=200, rows=100)).pool)
+    centres = table[table.kind == "centre"]
+    assert len(centres) == 200
+    assert len(table) <= 2200
+    assert centres[["first", "second"]].mean().abs().max() < 1e-5
+
+
+def test_a_first_visit_browses_cells_and_the_map_opens_a_family(server, page):
+    name = support.saved(support.cell_dataset("browsed", families=4))
+    visit(page, f"{server.url}/data?dataset={name}")
+    expect(page.get_by_text("96 cells of 24 × 24 pixels in 4 families")).to_be_visible()
+    centres = chart(page, "family-map").locator(".scatterlayer .trace").nth(2).locator(".point")
+    expect(centres).to_have_count(4)
+    click_mark(page, centres.last)
+    page.wait_for_url(f"**family={load_dataset(name).families[-1]}*")
+
+    page.get_by_text("Distributions").click()
+    for measure in ("C22, stiffness along y", "Density", "Anisotropy"):
+        expect(chart(page, "distributions")).to_contain_text(measure)
+
+
+def test_a_table_imports_with_its_names_as_text_and_is_never_replaced_unasked(
+    server, page, tmp_path
+):
+    upload(page, server, table_file(tmp_path / "my sites.csv", ODD_NAMES))
+    expect(page.get_by_text("Separator: semicolon")).to_be_visible()
+    press(page, "Import dataset")
+    expect(page.get_by_text("5 of the 150 rows are copies")).to_be_visible()
+    expect(
+        page.get_by_text(f"{ODD_NAMES[0]} and 1.10").or_(
+            page.get_by_text(f"1.10 and {ODD_NAMES[0]}")
+        )
+    ).to_be_visible()
+    assert set(load_dataset("my-sites").families) == set(ODD_NAMES)
+    assert not queue.pending()
+    press(page, "Compare the splits")
+    expect(chart(page, "split-scores")).to_contain_text("Unseen families, without duplicates")
+
+    page.get_by_text("Distributions").click()
+    for family in ODD_NAMES:
+        expect(chart(page, "distributions")).to_contain_text(family)
+    expect(page.locator('img[src$="x.png"]')).to_have_count(0)
+
+    upload(page, server, table_file(tmp_path / "my sites.csv", list("abc")))
+    press(page, "Import dataset")
+    expect(page.get_by_text("A dataset named 'my-sites' exists")).to_be_visible()
+    assert len(load_dataset("my-sites").families) == 5
+    page.get_by_text("Replace the dataset").click()
+    settle(page)
+    press(page, "Import dataset")
+    page.get_by_role("link", name="Run a study on it").click()
+    expect(page.get_by_placeholder("Forest, Ridge on my-sites")).to_be_visible()
+    assert load_dataset("my-sites").families == tuple("abc")
+
+
+def test_a_zip_of_cells_is_solved_audited_exported_and_deleted(server, page, tmp_path):
+    source = support.cell_dataset(families=3, rows=10)
+    source.inputs[10] = np.roll(source.inputs[0], 5, axis=1)
+    with zipfile.ZipFile(tmp_path / "drawn.zip", "w") as archive:
+        for row, cell in enumerate(source.inputs):
+            with archive.open(f"kind {row // 10}/{row}.png", "w") as entry:
+                Image.fromarray(255 * cell[::-1]).save(entry, "PNG")
+    upload(page, server, tmp_path / "drawn.zip")
+    expect(page.get_by_text("30 cells in 3 families")).to_be_visible()
+    page.get_by_text("Swap solid and void").click()
+    expect(page.get_by_text("light pixels")).to_be_visible()
+    page.get_by_role("combobox", name="Plane").click()
+    page.get_by_role("option", name="Plane stress").click()
+    settle(page)
+    press(page, "Import dataset")
+    expect(page.get_by_text("1 alike after a shift")).to_be_visible()
+    expect(chart(page, "coarsening")).to_be_visible()
+    imported = load_dataset("drawn")
+    assert np.array_equal(imported.inputs, source.inputs)
+    expected = homogenize(source.inputs[0], Material(plane="stress"))[0]
+    assert imported.targets["C11"][0] == pytest.approx(expected)
+
+    with page.expect_download() as download:
+        press(page, "Export")
+    assert download.value.suggested_filename == "drawn.zip"
+    assert zipfile.is_zipfile(download.value.path())
+    press(page, "Delete")
+    expect(page.get_by_text("Delete the dataset “drawn”?")).to_be_visible()
+    assert "drawn" in dataset_names()
+    press(page, "Yes, delete")
+    support.wait_until(lambda: "drawn" not in dataset_names())
+
+
+def test_an_unusable_file_says_why_and_leaves_nothing(server, page, tmp_path):
+    before = dataset_names()
+    (tmp_path / "broken.zip").write_bytes(b"not a zip")
+    upload(page, server, tmp_path / "broken.zip")
+    expect(page.get_by_text("Cannot read broken.zip")).to_be_visible()
+    expect(page.get_by_role("button", name="Import dataset")).to_have_count(0)
+    assert dataset_names() == before

@@ -1,0 +1,157 @@
+import re
+import tomllib
+
+import pandas as pd
+import psutil
+from playwright.sync_api import expect
+
+import metaxfam_core
+from metaxfam_core.study import queue, saved, storage, store
+from metaxfam_core.study.spec import Study
+from tests import support
+from tests.pages.driving import settle, visit
+
+PLUGIN = """
+import time
+from pathlib import Path
+
+from sklearn.linear_model import Ridge
+
+from metaxfam_core import model
+
+
+@model()
+def obedient(seed):
+    order = Path(__file__).with_name("order.txt").read_text()
+    if order == "fail":
+        raise ValueError("told to **fail**")
+    time.sleep(float(order))
+    return Ridge()
+"""
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name).click()
+
+
+def metric(page, label):
+    return page.get_by_test_id("stMetric").filter(has_text=label).get_by_test_id("stMetricValue")
+
+
+def card_of(page, study):
+    return page.locator(f".st-key-study-{study.id}")
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        press(page, name)
+    return download.value.path()
+
+
+def obedient_study(folder, dataset, order):
+    (folder / "plugin.py").write_text(PLUGIN)
+    (folder / "order.txt").write_text(order)
+    name = support.saved(support.table_dataset(dataset, seed=len(dataset)))
+    return saved.save(Study(name, models=("obedient",), plugins=(folder / "plugin.py",)))
+
+
+def test_a_first_visit_offers_two_models_on_the_clean_dataset(server, page):
+    visit(page, f"{server.url}/studies?section=new&max_subsets=many&models=nonsense")
+    expect(page.get_by_placeholder("Forest, CNN on MetaXFam-D")).to_be_visible()
+    expect(page.get_by_text("2 settings, on 153 subsets")).to_be_visible()
+
+    page.get_by_text("Ten families").click()
+    expect(page.get_by_text("12 settings, on 45 and 120 subsets")).to_be_visible()
+    visit(page, page.url)
+    expect(page.get_by_text("12 settings, on 45 and 120 subsets")).to_be_visible()
+    assert not queue.pending()
+
+
+def test_a_study_outlives_a_reload_and_a_second_start_fits_nothing(server, page):
+    name = support.saved(support.table_dataset("first"))
+    editor = f"{server.url}/studies?dataset={name}&models=ridge&models=knn"
+    visit(page, editor)
+    expect(metric(page, "Fits new")).to_have_text("72")
+    page.get_by_label("Name (optional)").fill("**mine** <b>too</b>")
+    press(page, "Start study")
+    expect(page.get_by_text("**mine** <b>too</b>")).to_be_visible()
+    page.reload()
+    card = card_of(page, study := saved.saved_studies()[0][0].study)
+    expect(card).to_contain_text("Finished")
+    expect(card).to_contain_text("72 of 72 fits")
+
+    press(card, "Download")
+    assert len(pd.read_parquet(downloaded(page, "Parquet"))) == 72
+    assert Study(**tomllib.loads(downloaded(page, "Study file").read_text())) == study
+    page.keyboard.press("Escape")
+    card.get_by_role("link", name="Open in Criteria").click()
+    expect(page.locator(".st-key-chart-rankings-0 .js-plotly-plot")).to_be_visible()
+
+    revisions = store.revisions()
+    visit(page, editor)
+    expect(metric(page, "Fits cached")).to_have_text("72")
+    expect(metric(page, "Fits new")).to_have_text("0")
+    press(page, "Add to your studies")
+    expect(card).to_contain_text("**mine** <b>too</b>")
+    assert store.revisions() == revisions
+    assert not queue.pending()
+
+
+def test_pausing_and_resuming_also_after_the_worker_dies(server, page, tmp_path):
+    slow = obedient_study(tmp_path, "slow", "0.5")
+    visit(page, f"{server.url}/studies")
+    card = card_of(page, slow.study)
+    press(card, "Resume")
+    expect(card).to_contain_text(re.compile(r"[1-9]\d* of 36 fits · about .* left"))
+    press(card, "Pause")
+    expect(card).to_contain_text("Paused")
+    assert not queue.pending()
+
+    press(card, "Resume")
+    expect(card).to_contain_text("Running")
+    support.wait_until(lambda: psutil.pid_exists(queue.read_status().pid))
+    support.stop_worker(server.home)
+    expect(card).to_contain_text("Interrupted")
+    (tmp_path / "order.txt").write_text("0")
+    press(card, "Resume")
+    expect(card).to_contain_text("Finished")
+    expect(card).to_contain_text("36 of 36 fits")
+
+
+def test_failures_give_their_reason_and_can_be_retried(server, page, tmp_path):
+    failing = obedient_study(tmp_path, "failing", "fail")
+    saved.start(failing)
+    visit(page, f"{server.url}/studies")
+    card = card_of(page, failing.study)
+    expect(card).to_contain_text("36 failed")
+    expect(card).to_contain_text("ValueError: told to **fail**")
+    (tmp_path / "order.txt").write_text("0")
+    press(card, "Retry failed fits")
+    support.wait_until(lambda: not saved.failures(failing.study))
+    expect(card).to_contain_text("Finished")
+    expect(card).not_to_contain_text("failed")
+
+
+def test_deleting_a_study_and_clearing_its_fits_both_ask_first(server, page):
+    study = Study(support.saved(support.table_dataset("doomed", seed=1)), models=("ridge",))
+    metaxfam_core.run(study, progress=False)
+    visit(page, f"{server.url}/studies")
+    card = card_of(page, saved.saved_studies()[0][0].study)
+    press(card, "Delete")
+    press(page, "Keep")
+    settle(page)
+    press(card, "Delete")
+    press(page, "Yes, delete")
+    expect(card).to_have_count(0)
+    assert saved.outlook(study).done == 36
+
+    visit(page, f"{server.url}/studies?section=storage")
+    page.get_by_role("combobox").click()
+    page.get_by_role("option", name="Ridge on doomed: 36 fits").click()
+    page.keyboard.press("Escape")
+    press(page, "Clear the chosen fits")
+    expect(page.get_by_text("Delete 36 stored fits?")).to_be_visible()
+    assert saved.outlook(study).done == 36
+    press(page, "Yes, delete")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert "doomed" not in {group.dataset for group in storage.stored_fits()}

@@ -86,12 +86,12 @@ def results(study: StudyLike, table: str = "criteria", score: str = "worst_r2") 
 
 def figure(study: StudyLike, kind: str = "rankings", score: str = "worst_r2") -> Figure:
     """One of the report's charts. `rankings` shows the study's first target and budget."""
-    from metaxfam_core.figures.study_charts import CHARTS, standalone
+    from metaxfam_core.figures.study_charts import CHARTS, draw, standalone
 
     if kind not in CHARTS:
         raise unknown_name("figure", kind, CHARTS)
     with _analysis(study, score) as analysis:
-        return standalone(CHARTS[kind](analysis)[0])
+        return standalone(draw(analysis, kind))
 
 
 def write_report(study: StudyLike, path: str | Path, score: str = "worst_r2") -> Path:
@@ -134,9 +134,16 @@ def generate(
 
 def audit(dataset: str) -> pd.DataFrame:
     """Each family's rows and duplicates. `attrs["notes"]` sums them up in words."""
-    from metaxfam_core.datasets.audit import audit as count_duplicates
+    from metaxfam_core.datasets import audit as duplicates
 
-    return count_duplicates(library.load_dataset(dataset))
+    loaded = library.load_dataset(dataset)
+    table, total = duplicates.audit(loaded), duplicates.summary(loaded)
+    table.attrs["notes"] = [
+        *loaded.about.get("notes", ()),
+        f"{total.rows:,} rows in {len(table)} families; {total.duplicate_share:.1%} are duplicates. "
+        f"In a random 75/25 split, {total.leaked_test_share:.1%} of test rows occur in training.",
+    ]
+    return table
 
 
 def homogenize(
@@ -174,6 +181,7 @@ def import_data(
     targets: str | Sequence[str] = (),
     ignore: Sequence[str] = (),
     decimal: str | None = None,
+    sheet: str | None = None,
     size: int | None = None,
     invert: bool = False,
     replace: bool = False,
@@ -184,7 +192,28 @@ def import_data(
 
     `attrs["notes"]` says what was set aside, and why.
     """
-    raise NotImplementedError
+    from metaxfam_core.datasets.importing import cells, detect, table_file, tables
+
+    library.check_name_is_free(name, replace)
+    is_file = isinstance(source, str | Path)
+    if is_file and detect.holds_cells(source):
+        from metaxfam_core.cells.homogenize import Material
+
+        if family or targets or ignore:
+            raise UserError(
+                "Cells take their families from folders or file names. Name no columns."
+            )
+        phases = Material(**material)
+        with _counting(progress) as count:
+            files = cells.read_cells(source, size, invert, decimal)
+            imported = cells.dataset_from_cells(files, name, phases, count)
+    else:
+        if size or invert or material:
+            raise UserError("Size, inversion and material apply to cells, and this is a table.")
+        table = table_file.read_table(source, decimal, sheet) if is_file else source
+        imported = tables.dataset_from_table(table, name, family, targets, ignore=ignore)
+    library.save_dataset(imported.dataset, replace)
+    return audit(name)
 
 
 def import_arrays(

@@ -79,6 +79,7 @@ def build_parser() -> ArgumentParser:
     _names(add, "--target", "COLUMN", "a table's target columns")
     _names(add, "--ignore", "COLUMN", "columns that are not features")
     add.add_argument("--decimal", choices=[".", ","], help="settles an ambiguous decimal mark")
+    add.add_argument("--sheet", help="a workbook's sheet (default: the fullest)")
     _cells(add)
 
     export = command("export", "write a dataset in a form that imports back unchanged")

@@ -64,7 +64,7 @@ def _dispatch(args: Namespace) -> None:
         case "homogenize":
             _show(api.homogenize(args.files, **_cell_options(args)), args, digits=9)
         case "import":
-            columns = args.family, args.target, args.ignore, args.decimal
+            columns = args.family, args.target, args.ignore, args.decimal, args.sheet
             options = _cell_options(args) | {"replace": args.replace}
             _show(api.import_data(args.path, args.name, *columns, **options), args)
         case "export":
@@ -108,7 +108,6 @@ def _report_run(counts: dict[str, int]) -> None:
 def _show(table: pd.DataFrame, args: Namespace, digits: int = 3, gap: str = "undefined") -> None:
     from metaxfam_core import workspace
     from metaxfam_core.datasets.export import table_bytes
-    from metaxfam_core.exchange import with_joined_families
 
     if output := vars(args).get("output"):
         kind = Path(output).suffix.lower().removeprefix(".")
@@ -119,17 +118,20 @@ def _show(table: pd.DataFrame, args: Namespace, digits: int = 3, gap: str = "und
         records = table.astype(object).where(table.notna(), None).to_dict("records")
         print(json.dumps(records, indent=1))
     elif args.format == "csv":
-        print(table_bytes(table, "csv").decode("utf-8-sig"), end="")
+        sys.stdout.buffer.write(table_bytes(table, "csv"))
     elif table.empty:
         print("  ".join(table.columns))
     else:
-        text = with_joined_families(table).map(
-            lambda value: f"{value:.{digits}g}" if isinstance(value, float) else value,
-            na_action="ignore",
-        )
+        text = table.astype(object).map(lambda value: _in_words(value, digits), na_action="ignore")
         print(text.astype(object).where(table.notna(), gap).to_string(index=False))
     for note in table.attrs.get("notes", ()):
         _say(note)
+
+
+def _in_words(value: object, digits: int) -> str:
+    if isinstance(value, float):
+        return f"{value:.{digits}g}" if abs(value) < 10**digits else f"{value:.0f}"
+    return " + ".join(value) if isinstance(value, list) else str(value)
 
 
 def _say(message: str) -> None:

@@ -1,3 +1,50 @@
+"""Which criteria hold up: rankings, verdicts, and what lies behind them."""
+
 import streamlit as st
 
-st.title("criteria")
+from pages.components import criteria_details, criteria_sections, own_criterion, url_state
+from pages.components.grid_choice import choose_grid, offer_missing_settings
+from pages.components.provenance import show_provenance
+from pages.components.text import escape, term
+
+DETAILS = {
+    "reasons": ("Reasons", criteria_details.reasons),
+    "agreement": ("Agreement", criteria_details.agreement),
+    "factors": ("What moves the ranking", criteria_details.factors),
+    "regret": ("Regret", criteria_details.regret),
+    "families": ("Families", criteria_details.families),
+    "definitions": ("Definitions", criteria_details.definitions),
+    "own": ("Your own criterion", own_criterion.upload),
+}
+
+st.title("Which criteria hold up?")
+st.html(
+    f"<p class='lead'>Each {term('criterion')} ranks the {term('subset', 'subsets')} before any "
+    f"training. Its {term('ρ')} says how well that order matches the real scores.</p>"
+)
+requested = choose_grid()
+notices = st.container()
+with notices:
+    offer_missing_settings(requested)
+analysis = requested.only(requested.run_settings)
+
+if analysis.settings:
+    view = criteria_sections.rankings(analysis)
+    criteria_sections.verdicts(analysis, view)
+    criteria_sections.behind_one_tile(analysis, view)
+
+    st.header("Look closer")
+    chosen = url_state.choose_one(
+        st.segmented_control,
+        "Look closer",
+        list(DETAILS),
+        "show",
+        format_func=lambda name: DETAILS[name][0],
+        label_visibility="collapsed",
+    )
+    DETAILS[chosen][1](analysis, view)
+    st.divider()
+    show_provenance([analysis], view.setting)
+
+for problem in dict.fromkeys(analysis.problems):
+    notices.warning(escape(problem), icon=":material/warning:")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from metaxfam_core.criteria.definition import Criterion
 from metaxfam_core.criteria.registry import available_criteria
 from metaxfam_core.criteria.uploaded import for_model
 from metaxfam_core.study import store
-from metaxfam_core.study.keys import Series, Setting
+from metaxfam_core.study.keys import Series, Setting, item_of
 from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.spec import MOST_SUBSETS
 from metaxfam_core.study.subsets import first_subsets
@@ -71,6 +72,7 @@ class Analysis:
         self._whole_store = settings is not None
         self._revisions = store.revisions()
         self._failures: dict[str, str] = {}
+        self._seed_order: dict[Setting, list[int]] = {}
         self._dropped = np.array(plan.scope.candidates)
 
     def under(self, score: str) -> "Analysis":
@@ -79,11 +81,30 @@ class Analysis:
         other.score = score_named(score)
         return other
 
-    @cached_property
+    def only(self, settings: Sequence[Setting]) -> "Analysis":
+        other = copy(self)
+        other.settings = list(settings)
+        return other
+
+    @property
     def run_settings(self) -> list[Setting]:
         return [
             each for each in self.settings if len(self.evidence(each)) >= jackknife.FEWEST_SUBSETS
         ]
+
+    def has_started(self, setting: Setting) -> bool:
+        """Whether the first few subsets are stored: a quick look that reads nothing more."""
+        plan = self.plan
+        first = first_subsets(plan.scope.families, setting.budget, COST_BLOCK)
+        held_out = set(plan.scope.test_families)
+        items = [item_of(each) for each in islice(filter(held_out.isdisjoint, first), 3)]
+        return any(
+            all(
+                store.result(plan.series(*setting[:3], seed).shelf(), item) is not None
+                for item in items
+            )
+            for seed in self._stored_seeds.get(setting, ())
+        )
 
     @cached_property
     def _stored_seeds(self) -> dict[Setting, list[int]]:
@@ -93,8 +114,10 @@ class Analysis:
         """The first is the one that correlations read."""
         if not self._whole_store:
             return list(self.plan.study.seeds)
-        seeds = sorted(self._stored_seeds.get(setting, [0]))
-        return sorted(seeds, key=lambda seed: -len(self.evidence(setting, seed)))
+        if setting not in self._seed_order:
+            seeds = sorted(self._stored_seeds.get(setting, [0]))
+            self._seed_order[setting] = sorted(seeds, key=lambda s: -len(self.evidence(setting, s)))
+        return self._seed_order[setting]
 
     def evidence(self, setting: Setting, seed: int | None = None) -> Evidence:
         plan = self.plan

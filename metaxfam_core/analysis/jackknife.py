@@ -7,7 +7,7 @@ array here has a row for the full data, then one for each family left out.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
 FEWEST_FAMILIES = 8
@@ -62,12 +62,11 @@ def paired_difference(first: np.ndarray, second: np.ndarray) -> Difference:
     """The same family is left out of both, so what the two settings share cancels."""
     gaps = _fisher(first) - _fisher(second)
     error, reach = _standard_error(gaps), _reach(gaps)
-    t = abs(gaps[0]) / max(error, 1e-12)
     # Back on the scale of ρ, about the two values' midpoint. It excludes 0 just when p < 0.05.
     middle = (_fisher(first[0]) + _fisher(second[0])) / 2
     half = np.array([gaps[0] - reach, gaps[0] + reach]) / 2
     low, high = np.tanh(middle + half) - np.tanh(middle - half)
-    p = 2 * stdtr(len(gaps) - 2, -t)
+    p = 2 * ndtr(-abs(gaps[0]) / max(error, 1e-12))
     return Difference(float(first[0] - second[0]), float(low), float(high), float(p))
 
 
@@ -89,4 +88,5 @@ def _standard_error(values: np.ndarray) -> float:
 
 
 def _reach(values: np.ndarray) -> float:
-    return float(stdtrit(len(values) - 2, 0.975) * _standard_error(values))
+    # Normal, not Student's t: the jackknife already overstates the variance of a pair statistic.
+    return float(ndtri(0.975) * _standard_error(values))

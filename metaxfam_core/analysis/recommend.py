@@ -1,6 +1,7 @@
 """The subsets to train on, by a criterion's cost, with no surrogate trained."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from itertools import combinations
 from math import comb
 
@@ -8,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from metaxfam_core.analysis.context import Analysis
-from metaxfam_core.analysis.scores import combined
+from metaxfam_core.analysis.memory import remembered
 from metaxfam_core.criteria.costs import cost_matrix
+from metaxfam_core.digest import digest
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.study.subsets import Subset
+from metaxfam_core.tables import stored_table
 
 # In subsets × families scored, since that is what a criterion's time grows with.
-EXHAUSTIVE_WORK = 200_000
-_BEAM_WORK = 100_000
-_MOST_SWAP_ROUNDS = 8
+WORK = 200_000
+_QUICK_WORK = 12_000
+ADVISER = "pilot_probe"
 
 
 def subset_costs(
@@ -36,9 +39,9 @@ def recommend(
     budget: int,
     require: Iterable[str] = (),
     exclude: Iterable[str] = (),
-    criterion: str = "pilot_probe",
+    criterion: str = ADVISER,
     top: int = 10,
-    exhaustive_work: int = EXHAUSTIVE_WORK,
+    work: int = WORK,
 ) -> pd.DataFrame:
     """Best first. Excluded families are still scored. `attrs["exhaustive"]` says if all were tried."""
     plan = analysis.plan
@@ -57,13 +60,13 @@ def recommend(
         raise UserError(f"top cannot be {top}. Allowed: 1 or more.")
     free = [family for family in allowed if family not in required]
     search = _Search(analysis, criterion, target, required)
-    scored = len(plan.labelled.families)
-    exhaustive = comb(len(free), budget - len(required)) * scored <= exhaustive_work
+    allowance = work // len(plan.labelled.families)
+    exhaustive = comb(len(free), budget - len(required)) <= allowance
     if exhaustive:
         search.ranked(combinations(free, budget - len(required)))
     else:
-        width = int(np.clip(_BEAM_WORK // (scored * len(free) * budget), 1, 50))
-        search.improve(free, budget - len(required), width)
+        # Larger subsets cost more each, so fewer are tried.
+        search.improve(free, budget - len(required), allowance // budget * min(budget, 4))
     best = search.ranked(key for key in list(search.costs) if len(key) + len(required) == budget)[
         :top
     ]
@@ -76,6 +79,23 @@ def recommend(
     )
     table.attrs["exhaustive"] = exhaustive
     return table
+
+
+def quick_recommendation(
+    analysis: Analysis, target: str, budget: int, criterion: str, start: Subset = ()
+) -> Subset:
+    """The best subset that a search quick enough for a page finds, and never worse than `start`."""
+    plan = analysis.plan
+
+    def search() -> np.ndarray:
+        found = recommend(analysis, target, budget, criterion=criterion, top=1, work=_QUICK_WORK)
+        return np.array(plan.family_indices(found.families[0]))
+
+    question = plan.labelled.pool.id, astuple(plan.scope), target, budget, analysis.score.name
+    key = digest("recommended", question, criterion, analysis.criteria[criterion].version)
+    best = tuple(remembered(key, lambda: stored_table(key, search)).tolist())
+    options = [start, best] if start else [best]
+    return options[int(subset_costs(analysis, criterion, target, options).argmin())]
 
 
 class _Search:
@@ -93,22 +113,22 @@ class _Search:
             self.costs.update(zip(new, subset_costs(*self._question, subsets), strict=True))
         return sorted(keys, key=lambda key: (np.isnan(self.costs[key]), self.costs[key]))
 
-    def improve(self, free: list[int], size: int, width: int) -> None:
-        """Grow a beam one family at a time, then swap families while that helps the leaders."""
-        beam: list[Subset] = [()]
+    def improve(self, free: list[int], size: int, allowance: int) -> None:
+        """Grow a subset greedily, then keep trying the swaps of the best one not yet explored."""
+        random = np.random.RandomState(0)
+
+        def at_most(count: int, options: list[Subset]) -> list[Subset]:
+            return [options[i] for i in random.permutation(len(options))[: max(count, 2)]]
+
+        grown: Subset = ()
         for _ in range(size):
-            beam = self.ranked((*kept, new) for kept in beam for new in free if new not in kept)[
-                :width
-            ]
-        leaders = beam[: max(1, width // size)]
-        for _ in range(_MOST_SWAP_ROUNDS):
-            swaps = [
-                (*kept, new)
-                for leader in leaders
-                for kept in combinations(leader, size - 1)
-                for new in free
-                if new not in kept
-            ]
-            earlier, leaders = leaders, self.ranked(swaps)[: len(leaders)]
-            if leaders == earlier:
-                return
+            options = [(*grown, new) for new in free if new not in grown]
+            grown = self.ranked(at_most(allowance // (2 * size), options))[0]
+        frontier, explored = [grown], set()
+        while frontier and len(self.costs) < allowance:
+            leader = frontier[0]
+            explored.add(leader)
+            outside = [family for family in free if family not in leader]
+            swaps = [(*kept, new) for kept in combinations(leader, size - 1) for new in outside]
+            found = self.ranked([*frontier, *at_most(allowance // 4, swaps)])
+            frontier = [each for each in found if each not in explored]

@@ -59,7 +59,7 @@ def frechet(pool: Pool, train: FamilyIndex) -> CostPerFamily:
     return np.asarray(((means - mean) ** 2).sum(axis=1) + spread)
 
 
-@built_in("Nearest-neighbour distance", "inputs", "added", r"\mathbb{E}_f\,\min_{s}\|f-s\|")
+@built_in("Nearest neighbour", "inputs", "added", r"\mathbb{E}_f\,\min_{s}\|f-s\|")
 def nearest_neighbor(pool: Pool, train: FamilyIndex) -> CostPerFamily:
     """Mean distance from a family's rows to the nearest training row."""
     _, shares, starts = weighted_points(pool)

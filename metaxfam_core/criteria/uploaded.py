@@ -31,13 +31,19 @@ def for_model(criterion: Criterion, model: str) -> Criterion:
     """The criterion as it applies under one model. Only an uploaded one can differ."""
     if not isinstance(criterion.cost, CostTable):
         return criterion
-    table = replace(criterion.cost, model=model)
+    table = replace(criterion.cost, model=model.casefold())
     return replace(criterion, cost=table, version=digest(criterion.version, model))
 
 
 def save_costs(dataset: str, name: str, costs: Mapping[CostKey, float]) -> None:
     path = workspace.writable_folder(f"costs/{dataset}") / f"{name}.json"
     workspace.write_json(path, {"costs": [[*key, cost] for key, cost in costs.items()]})
+
+
+def delete_costs(dataset: str, name: str) -> None:
+    path = workspace.folder(f"costs/{dataset}") / f"{name}.json"
+    with workspace.explaining_disk_errors(path):
+        path.unlink(missing_ok=True)
 
 
 def uploaded_files(dataset: str) -> list[Path]:

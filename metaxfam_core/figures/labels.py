@@ -2,7 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
+from metaxfam_core.analysis.context import Analysis
+from metaxfam_core.analysis.scores import Score
 from metaxfam_core.models.preprocessing import preprocessing_label
 from metaxfam_core.models.registry import BUILT_IN, ModelClass
 from metaxfam_core.study.keys import Setting
@@ -100,6 +104,32 @@ def column_label(
 def setting_label(setting: Setting, models: Mapping[str, ModelClass] = BUILT_IN) -> str:
     column = column_label(setting.model, setting.preprocessing, models)
     return f"{column} · {setting.target} · {budget_label(setting.budget)}"
+
+
+@dataclass(frozen=True)
+class Names:
+    """What a figure needs in order to name the criteria, models and score of an analysis."""
+
+    criteria: Mapping[str, str]
+    models: Mapping[str, ModelClass]
+    score: Score
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> "Names":
+        labels = {name: criterion.label for name, criterion in analysis.criteria.items()}
+        return cls(labels, analysis.plan.models, analysis.score)
+
+    def model(self, name: str) -> str:
+        return model_label(name, self.models)
+
+    def column(self, model: str, preprocessing: str) -> str:
+        return column_label(model, preprocessing, self.models)
+
+    def setting(self, row: Any) -> str:
+        """Of anything with a setting's four fields."""
+        return setting_label(
+            Setting(row.target, row.model, row.preprocessing, row.budget), self.models
+        )
 
 
 def number(value: float, digits: int = 2) -> str:

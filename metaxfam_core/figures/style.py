@@ -2,7 +2,7 @@
 
 import html
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ MOST_POINTS = 2_000
 
 ACCENT = "#6c64de"
 CONTRARY = "#b8791c"
+SELECTION = "#e0457b"
 NEUTRAL = "#7d8594"
 FAINT = "rgba(125,133,148,0.28)"
 CLEAR = "rgba(0,0,0,0)"
@@ -89,6 +90,49 @@ def line(x: Sequence[Any], y: Sequence[Any], colour: str = FAINT, **style: Any) 
     }
 
 
+def spans(
+    low: Iterable[float], high: Iterable[float], y: Iterable[float], colour: str, width: float = 1
+) -> dict[str, Any]:
+    """Horizontal strokes, as one trace."""
+    x = [end for pair in zip(low, high, strict=True) for end in (*pair, None)]
+    return line(x, [end for row in y for end in (row, row, None)], colour, width=width)
+
+
+def symlog(values: Any) -> Any:
+    """Linear near 0 and logarithmic far from it, for R² that runs from 1 to minus thousands."""
+    return np.sign(values) * np.log10(1 + np.abs(values))
+
+
+def symlog_axis(title: str, **options: Any) -> dict[str, Any]:
+    ticks = np.array([1, 0, -1, -3, -10, -30, -100, -300, *(-(10.0 ** np.arange(3, 13)))])
+    labels = [f"{tick:,.0f}".replace("-", "−") for tick in ticks]
+    return axis(title, tickvals=symlog(ticks), ticktext=labels, showgrid=True, **options)
+
+
+def tiles(
+    x: Any, y: Any, colours: Sequence[str], hover: Sequence[str], **options: Any
+) -> dict[str, Any]:
+    """A heat map drawn with bars, since a real one's cells cannot be selected."""
+    trace = {"type": "bar", "x": list(x), "y": [0.92] * len(colours), "width": 0.94}
+    look = {"marker": {"color": list(colours)}, "unselected": {"marker": {"opacity": 1}}}
+    words = {"textposition": "inside", "insidetextanchor": "middle", "textangle": 0}
+    shown = {"hovertext": list(hover), "hoverinfo": "text", "showlegend": False}
+    return trace | {"base": [row - 0.46 for row in y]} | look | words | shown | options
+
+
+def bars(lengths: Any, hover: Sequence[str], colour: Any, **options: Any) -> dict[str, Any]:
+    """Horizontal bars in the rows of a `row_axis`."""
+    trace = {"type": "bar", "orientation": "h", "x": list(lengths), "y": list(range(len(hover)))}
+    shown = {"hovertext": list(hover), "hoverinfo": "text", "showlegend": False}
+    return trace | {"marker": {"color": colour}} | shown | options
+
+
+def outline(x: float, y: float) -> dict[str, Any]:
+    """A frame around one tile."""
+    corners = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]]) / 2
+    return line(x + corners[0], y + corners[1], SELECTION, width=2.5)
+
+
 def points(
     x: Any, y: Any, hover: Sequence[str], marker: dict[str, Any], **options: Any
 ) -> dict[str, Any]:
@@ -116,6 +160,7 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figu
         "hovermode": "closest",
         "hoverlabel": {"align": "left"},
         "dragmode": False,
+        "barmode": "overlay",
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
     }
     return Figure(list(traces), usual | layout)

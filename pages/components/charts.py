@@ -29,7 +29,8 @@ def chart(
             point for point in st.session_state[key].selection.points if "customdata" in point
         ]
         if points and on_click:
-            on_click(points[0]["customdata"])
+            data = points[0]["customdata"]
+            on_click(list(data.values()) if isinstance(data, dict) else data)
 
     with st.container(gap="xxsmall"):
         st.plotly_chart(

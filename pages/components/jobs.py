@@ -1,6 +1,6 @@
 """Asking the worker for a few results, and redrawing when they arrive."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Sequence
 
 import streamlit as st
 
@@ -9,48 +9,47 @@ from metaxfam_core.study.queue import Request
 from metaxfam_core.study.saved import enqueue
 from pages.components.text import escape
 
-
-def redraw_on_change(read: Callable[[], Hashable], seconds: float, drawn: Hashable) -> None:
-    """Redraws the page once `read()` differs from what it was `drawn` with. It only ever looks."""
-
-    @st.fragment(run_every=seconds)
-    def watch() -> None:
-        if read() != drawn:
-            st.rerun()
-
-    watch()
+_POLL_SECONDS = 0.2
 
 
 def is_queued(request: Request) -> bool:
     return request.name in queue.pending()
 
 
-def await_job(
-    request: Request, doing: str, progress: Callable[[], Hashable] = lambda: None
-) -> None:
-    """Call it while a result is missing. It queues the request once, and shows what is going on.
+def await_job(request: Request, doing: str) -> None:
+    await_jobs([request], doing)
 
-    The page is redrawn when the request ends, or when `progress()` changes.
-    """
 
-    def look() -> tuple[bool, bool, str, Hashable]:
-        return is_queued(request), queue.worker_is_running(), queue.read_status().step, progress()
+def await_jobs(requests: Sequence[Request], doing: str) -> None:
+    """Call it while results are missing. It queues the requests, and redraws as each one ends."""
 
-    # A request that failed is not sent again until the user says so.
-    asked = st.session_state.get("last_asked") == request.name
-    if not asked or (not is_queued(request) and not queue.refusal(request.group)):
-        st.session_state["last_asked"] = request.name
-        enqueue(request)
-    queued, running, step, _ = seen = look()
-    if reason := queue.refusal(request.group) or (
-        queued and not running and (queue.read_status().error or "The worker stopped unexpectedly.")
-    ):
-        st.warning(escape(reason), icon=":material/warning:")
-        if st.button("Try again", key=f"again-{request.name}"):
+    def look() -> tuple[list[bool], bool, str]:
+        pending = queue.pending()
+        queued = [request.name in pending for request in requests]
+        return queued, queue.worker_is_running(), queue.read_status().step
+
+    # What this tab has asked for and seen fail is not sent again until the user says so.
+    asked = st.session_state.setdefault("asked", set())
+    for request in requests:
+        if request.name not in asked or not (is_queued(request) or queue.refusal(request.group)):
+            asked.add(request.name)
             enqueue(request)
-            st.rerun()
-    elif not queued:
+    queued, running, step = drawn = look()
+    reasons = [reason for request in requests if (reason := queue.refusal(request.group))]
+    if any(queued) and not running:
+        reasons.append(queue.read_status().error or "The worker stopped unexpectedly.")
+    if reasons:
+        st.warning(escape(reasons[0]), icon=":material/warning:")
+        st.button("Try again", key=f"again-{doing}", on_click=asked.clear)
+        return
+    if not all(queued):
         st.rerun()
-    else:
-        st.info(escape(f"{doing} {step}"), icon="spinner")
-        redraw_on_change(look, 0.2, seen)
+    st.info(escape(f"{doing} {step}"), icon="spinner")
+
+    @st.fragment(run_every=_POLL_SECONDS)
+    def watch() -> None:
+        if look() != drawn:
+            st.rerun()
+
+    with st.container():
+        watch()

@@ -75,7 +75,7 @@ def new_page(browser, width=1440, height=1000, theme="light"):
 
 def visit(page, url):
     page.goto(url)
-    page.locator("h1").first.wait_for()
+    page.locator('h1, [data-testid="stException"], [data-testid="stAlert"]').first.wait_for()
     settle(page)
 
 

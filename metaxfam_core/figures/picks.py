@@ -1,0 +1,88 @@
+"""Charts of one hand-picked subset."""
+
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from metaxfam_core.figures import style
+from metaxfam_core.figures.labels import Names, family_label, number, rounded, target_label
+from metaxfam_core.figures.style import plain
+
+_MOST_FAMILIES = 30
+
+
+def opinions_figure(table: pd.DataFrame, names: Names, real: dict[str, float]) -> Figure:
+    """Each criterion's percentile for the pick, against a line for each model's real one."""
+    table = table.sort_values("percentile", ascending=False)
+    y = range(len(table))
+    hover = [
+        f"<b>{plain(names.criteria[row.criterion])}</b><br>Cost {rounded(row.cost)}: better than "
+        f"{number(row.percentile, 0)}% of {row.among} subsets of this size"
+        for row in table.itertuples()
+    ]
+    values = [f" {number(value, 0)}" for value in table.percentile]
+    traces = [
+        style.bars(table.percentile, hover, style.translucent(style.ACCENT, 0.45), width=0.6),
+        style.texts([101] * len(y), y, values, "middle right", size=12),
+    ]
+    for model, percentile in real.items():
+        mark = style.line(
+            [percentile] * 2, [-0.5, len(y) - 0.5], style.model_colour(model), width=2.5
+        )
+        traces.append(mark | {"name": f"Real, {plain(names.model(model), 20)}", "showlegend": True})
+    return style.figure(
+        traces,
+        23 * len(table) + 100,
+        xaxis=style.axis("Percentile among subsets of this size (100 is best)", range=[0, 101]),
+        yaxis=style.row_axis([plain(names.criteria[name], 26) for name in table.criterion]),
+        margin={"l": 8, "r": 58, "t": 8, "b": 8},
+    )
+
+
+def unseen_figure(table: pd.DataFrame, names: Names) -> Figure:
+    """Each unseen family's score under each model, worst first."""
+    is_r2 = names.score.is_r2
+    order = (
+        table.groupby("family").score.agg("min" if is_r2 else "max").sort_values(ascending=is_r2)
+    )
+    place = {name: row for row, name in enumerate(order.index[:_MOST_FAMILIES])}
+    measure, traces = "R²" if is_r2 else "RMSE", []
+    for model, rows in table[table.family.isin(list(place))].groupby("model", sort=False):
+        hover = [
+            f"{plain(family_label(row.family))}: {measure} {rounded(row.score)}"
+            for row in rows.itertuples()
+        ]
+        x = style.symlog(rows.score) if is_r2 else rows.score
+        marker = {"color": style.model_colour(model), "size": 10, "opacity": 0.85}
+        traces.append(
+            style.points(
+                x, rows.family.map(place), hover, marker, name=plain(names.model(model), 20)
+            )
+        )
+    x_axis = (
+        style.symlog_axis("R² on the family (1 is perfect)")
+        if is_r2
+        else style.axis("RMSE on the family (0 is perfect)", showgrid=True, rangemode="tozero")
+    )
+    labels = [plain(family_label(name), 26) for name in place]
+    return style.figure(
+        traces, 23 * len(place) + 100, xaxis=x_axis, yaxis=style.row_axis(labels, showgrid=True)
+    )
+
+
+def predictions_figure(table: pd.DataFrame, target: str) -> Figure:
+    """One model's predicted against true values."""
+    shown = style.thinned(table.drop_duplicates(["family", "true", "predicted"]), 1_200)
+    ends = [table.true.min(), table.true.max()]
+    traces = [style.line(ends, ends, style.NEUTRAL)]
+    for trained_on, rows in shown.groupby("trained_on"):
+        colour = style.NEUTRAL if trained_on else style.model_colour(rows.model.iloc[0])
+        hover = rows.family.map({name: plain(family_label(name)) for name in rows.family.unique()})
+        name = "Training families" if trained_on else "Unseen families"
+        marker = {"color": colour, "size": 5, "opacity": 0.55}
+        traces.append(style.points(rows.true, rows.predicted, hover, marker, name=name))
+    return style.figure(
+        traces,
+        360,
+        xaxis=style.axis(f"True {plain(target_label(target), 40)}", showgrid=True),
+        yaxis=style.axis("Predicted", showgrid=True),
+    )

@@ -1,0 +1,99 @@
+"""Charts with one point a subset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from metaxfam_core.analysis.scores import Score
+from metaxfam_core.figures import style
+from metaxfam_core.figures.labels import family_label, number, rounded, subset_label
+from metaxfam_core.figures.style import plain
+
+
+def cost_figure(
+    table: pd.DataFrame, criterion: str, score: Score, model: str, selected: int | None = None
+) -> Figure:
+    """Real scores against the criterion's order. A click reports the row's index label."""
+    ranked = table.assign(rank=table.cost.rank()).dropna(subset=["rank", "score"])
+    ranked = ranked.sort_values("rank")
+    title = f"Rank by {plain(criterion, 30)} (1 is its first pick)"
+    return _score_figure(ranked, title, score, model, selected)
+
+
+def spread_of_scores_figure(table: pd.DataFrame, score: Score, model: str) -> Figure:
+    ranked = table.sort_values("percentile", ascending=False).assign(rank=range(1, len(table) + 1))
+    return _score_figure(ranked, "Subsets, from best to worst", score, model, None)
+
+
+def two_rankings_figure(table: pd.DataFrame, first: str, second: str) -> Figure:
+    """Each subset's percentile under two settings, in the columns `first` and `second`."""
+    shown = style.thinned(table)
+    hover = [
+        f"<b>{plain(subset_label(names))}</b><br>{plain(first)}: {a:.0f}<br>{plain(second)}: {b:.0f}"
+        for names, a, b in zip(shown.families, shown[first], shown[second], strict=True)
+    ]
+    marker = {"color": style.ACCENT, "size": 7, "opacity": 0.6}
+    return style.figure(
+        [style.line([0, 100], [0, 100]), style.points(shown[first], shown[second], hover, marker)],
+        400,
+        xaxis=style.axis(f"Percentile under {plain(first)} (100 is best)", range=[-3, 103]),
+        yaxis=style.axis(f"Percentile under {plain(second)}", range=[-3, 103]),
+    )
+
+
+def pair_map_figure(table: pd.DataFrame, score: Score, picked: Sequence[str] = ()) -> Figure:
+    """Every pair's percentile, with the best partners first. A click reports the two names."""
+    table = table.dropna(subset="score")
+    worth = table.explode("families").groupby("families").percentile.mean()
+    place = {name: at for at, name in enumerate(worth.nlargest(40).index)}
+    cells = [
+        (row, pair)
+        for row in table.itertuples()
+        if all(name in place for name in row.families)
+        for pair in (row.families, row.families[::-1])
+    ]
+    x, y = ([place[pair[side]] for _, pair in cells] for side in (0, 1))
+    colours = [style.rho_colour(row.percentile / 50 - 1) for row, _ in cells]
+    hover = [_describe(row, score) for row, _ in cells]
+    traces = [style.tiles(x, y, colours, hover, customdata=[pair for _, pair in cells])]
+    if len(picked) == 2 and all(name in place for name in picked):
+        traces += [style.outline(place[a], place[b]) for a, b in (picked, picked[::-1])]
+    labels, limits = [plain(family_label(name), 24) for name in place], [-0.6, len(place) - 0.4]
+    return style.figure(
+        traces,
+        21 * len(place) + 140,
+        xaxis=style.category_axis(labels, tickangle=-50, range=limits),
+        yaxis=style.row_axis(labels, range=limits[::-1]),
+    )
+
+
+def _describe(row: Any, score: Score) -> str:
+    value = f"{score.label} {rounded(row.score)}, percentile {number(row.percentile, 0)}"
+    return f"<b>{plain(subset_label(row.families))}</b><br>{value}"
+
+
+def _score_figure(
+    ranked: pd.DataFrame, x_title: str, score: Score, model: str, selected: int | None
+) -> Figure:
+    def height(rows: pd.DataFrame) -> Any:
+        return style.symlog(rows.score) if score.is_r2 else rows.score
+
+    shown = style.thinned(ranked)
+    hover = [_describe(row, score) for row in shown.itertuples()]
+    marker = {"color": style.model_colour(model), "size": 8, "opacity": 0.65}
+    keys = np.c_[shown.index].tolist()
+    ring = {"symbol": "circle-open", "size": 17, "color": style.SELECTION, "line": {"width": 2.5}}
+    chosen = ranked[ranked.index == selected]
+    traces = [
+        style.points(shown["rank"], height(shown), hover, marker, customdata=keys),
+        style.points(chosen["rank"], height(chosen), [], ring, hoverinfo="skip"),
+    ]
+    y_axis = (
+        style.symlog_axis(f"{score.label} (higher is better)")
+        if score.is_r2
+        else style.axis(f"{score.label} (lower is better)", autorange="reversed", showgrid=True)
+    )
+    return style.figure(traces, 380, xaxis=style.axis(x_title), yaxis=y_axis)

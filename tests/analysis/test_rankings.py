@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+from sklearn.metrics import r2_score, root_mean_squared_error
+
+from metaxfam_core import Study, criterion, results
+from metaxfam_core.analysis import picks
+from metaxfam_core.analysis.context import Analysis
+from metaxfam_core.analysis.rankings import usefulness
+from metaxfam_core.analysis.scores import SCORES
+from metaxfam_core.study import store
+from metaxfam_core.study.fit import error_sums
+from metaxfam_core.study.keys import item_of
+from metaxfam_core.study.plan import make_plan
+from tests.analysis.planted import noise, plant
+from tests.support import saved, table_dataset
+
+
+@pytest.fixture
+def study():
+    return Study(saved(table_dataset()), targets=["y"], models=["ridge"], budgets=[2])
+
+
+@pytest.mark.parametrize("score", SCORES)
+@pytest.mark.parametrize("test_families", [(), ("f4", "f7")])
+def test_scores_match_scikit_learn(study, score, test_families):
+    plan = make_plan(replace(study, test_families=test_families))
+    labelled, setting, subset = plan.labelled, plan.settings[0], (1, 5)
+    predicted = np.random.default_rng(0).normal(size=len(labelled.pool.distinct_inputs))
+    sums = error_sums(labelled, "y", predicted)
+    store.put(plan.strands[0].series.shelf(), {item_of(subset): sums})
+
+    rows = labelled.scored_rows
+    family, truth = labelled.pool.family_index[rows], labelled.labels["y"][rows]
+    guess = predicted[labelled.pool.input_index[rows]]
+    unseen = [f for f in plan.scope.scored if f not in subset]
+    each = [(truth[family == f], guess[family == f]) for f in unseen]
+    expected = {
+        "worst_r2": min(r2_score(*pair) for pair in each),
+        "mean_r2": np.mean([r2_score(*pair) for pair in each]),
+        "pooled_r2": r2_score(*np.concatenate(each, axis=1)),
+        "worst_rmse": max(root_mean_squared_error(*pair) for pair in each),
+    }
+    assert picks.real_score(Analysis(plan, score), setting, subset)[0] == pytest.approx(
+        expected[score]
+    )
+
+
+@pytest.mark.parametrize("score", SCORES)
+def test_leaving_a_family_out_equals_a_study_without_it(study, score):
+    plan = make_plan(study)
+    plant(plan, noise(0, 9))
+    analysis, setting = Analysis(plan, score), plan.settings[0]
+    for name in ("mmd", "dpp_diversity"):
+        rhos = analysis.correlation(
+            analysis.criteria[name], setting, analysis.evidence(setting)
+        ).rhos
+        for dropped in (0, 6):
+            others = [f"f{i}" for i in range(9) if i != dropped]
+            table = results(replace(study, families=others, criteria=[name]), score=score)
+            assert rhos[1 + dropped] == pytest.approx(table.rho[0])
+
+
+def test_rho_is_spearman_of_the_worst_cost_with_minus_the_score(study):
+    @criterion(sees="inputs")
+    def distance(pool, train):
+        return np.abs(np.arange(9) ** 1.5 - train.sum())
+
+    plant(make_plan(study), noise(1, 9))
+    scores = results(study, "scores")
+    subsets = [np.array([int(name[1]) for name in names]) for names in scores.families]
+    costs = [np.delete(distance(None, each), each).astype(np.float32).max() for each in subsets]
+    found = results(study).set_index("criterion").loc["distance"]
+    assert found.rho == pytest.approx(spearmanr(costs, -scores.score).statistic)
+    assert found.n == 36
+
+
+def test_only_the_completed_prefix_is_read_and_failures_are_counted(study):
+    plan = make_plan(study)
+    plant(plan, noise(2, 9), count=15)
+    strand = plan.strands[0]
+    hand_picked = {item_of(strand.subsets[30]): np.ones(9)}
+    store.put(
+        strand.series.shelf(), hand_picked | {item_of(strand.subsets[3]): store.Failure("no")}
+    )
+    first = results(study).iloc[0]
+    assert (first.n, first.missing) == (14, 1)
+
+
+def test_regret_and_percentile_by_hand():
+    errors = np.exp([0.0, 1, 2, 5])
+    assert usefulness(np.array([0, 1, 2, 3]), errors) == pytest.approx((0, 100))
+    assert usefulness(np.array([3, 1, 1, 3]), errors) == pytest.approx((0.75, 50))
+    assert usefulness(np.zeros(4), errors) == pytest.approx((1, 50))
+
+
+def test_an_undefined_statistic_has_a_cause(study):
+    @criterion()
+    def indifferent(pool, train):
+        return 1 + 1e-15 * train.sum()
+
+    plant(make_plan(study), noise(3, 9))
+    row = results(study).set_index("criterion").loc["indifferent"]
+    assert np.isnan([row.rho, row.low, row.regret]).all()
+    assert row.cause == "Every subset has the same cost."
+
+
+def test_a_family_with_a_constant_target_has_no_say_in_r2():
+    dataset = table_dataset()
+    dataset.targets["y"][dataset.family_index == 0] = 2.5
+    plan = make_plan(Study(saved(dataset), targets=["y"], models=["ridge"]))
+    for subset in plan.strands[0].subsets:
+        store.put(plan.strands[0].series.shelf(), {item_of(subset): np.ones(9)})
+    assert results(plan.study, "scores").score.between(-100, 1).all()
+
+
+def test_a_failing_criterion_is_named_and_the_rest_go_on(study):
+    @criterion()
+    def broken(pool, train):
+        raise KeyError("oops")
+
+    plant(make_plan(study), noise(4, 9))
+    with pytest.warns(UserWarning, match="broken failed. KeyError"):
+        table = results(study).set_index("criterion")
+    assert np.isnan(table.rho["broken"])
+    assert table.rho.drop("broken").notna().all()

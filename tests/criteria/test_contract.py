@@ -1,0 +1,79 @@
+"""What every built-in criterion must do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from metaxfam_core import criterion
+from metaxfam_core.criteria.costs import CriterionError, cost_matrix
+from metaxfam_core.criteria.registry import available_criteria, built_in_criteria
+from metaxfam_core.datasets.pool import make_pool
+from tests.support import cell_dataset, table_dataset
+
+SUBSETS = {1: [(0,), (4,)], 3: [(0, 1, 2), (2, 5, 8), (3, 4, 7)]}
+CELLS, TABLE = cell_dataset(), table_dataset()
+
+
+def costs(name, dataset, target, budget=3):
+    pool = make_pool(dataset).pool.aimed_at(target)
+    return cost_matrix(built_in_criteria()[name], pool, SUBSETS[budget])
+
+
+@pytest.mark.parametrize("name", built_in_criteria())
+def test_it_explains_itself_and_gives_finite_costs(name):
+    entry = built_in_criteria()[name]
+    assert entry.summary.endswith(".")
+    assert entry.formula
+    for budget in SUBSETS:
+        assert np.isfinite(costs(name, CELLS, "C22", budget)).all()
+    assert np.ptp(costs(name, CELLS, "C22"), axis=0).max() > 0
+
+
+@pytest.mark.parametrize("name", built_in_criteria())
+def test_no_label_outside_the_pilot_matters(name, tmp_path, monkeypatch):
+    before = costs(name, CELLS, "C22")
+    hidden, random = make_pool(CELLS).scored_rows, np.random.default_rng(0)
+    targets = {key: values.copy() for key, values in CELLS.targets.items()}
+    for values in targets.values():
+        values[hidden] = random.normal(size=len(hidden))
+    monkeypatch.setenv("METAXFAM_HOME", str(tmp_path / "no cached tables"))
+    np.testing.assert_allclose(
+        costs(name, replace(CELLS, targets=targets), "C22"), before, rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("name", built_in_criteria())
+def test_it_survives_awkward_tables_where_it_applies(name):
+    inputs = TABLE.inputs.copy()
+    inputs[::7, 0], inputs[:, 1], inputs[TABLE.family_index < 6] = np.nan, 3.0, 1.0
+    labels = np.where(TABLE.family_index == 2, 0.0, TABLE.targets["y"] * 1e6)
+    awkward = replace(TABLE, inputs=inputs, targets={"y": labels})
+    if built_in_criteria()[name].applies(make_pool(awkward).pool):
+        assert np.isfinite(costs(name, awkward, "y")).all()
+    else:
+        assert name.startswith(("anisotropy", "geometry", "density", "two_point"))
+
+
+def test_a_criterion_gets_only_what_it_declares_and_cannot_spoil_the_pool():
+    @criterion(sees="inputs")
+    def peeks(pool, train):
+        return pool.pilot_targets[0][0]
+
+    @criterion()
+    def scribbles(pool, train):
+        pool.pilot_targets[0][:] = 0
+        return 1.0
+
+    @criterion()
+    def misshapen(pool, train):
+        return np.ones(3)
+
+    pool = make_pool(TABLE).pool.aimed_at("y")
+    found = available_criteria(pool, "toy")[0]
+    with pytest.raises(CriterionError, match="peeks failed"):
+        cost_matrix(found["peeks"], pool, [(0,)])
+    with pytest.raises(CriterionError, match="one for each of the 9 families"):
+        cost_matrix(found["misshapen"], pool, [(0,)])
+    cost_matrix(found["scribbles"], pool, [(0,)])
+    assert pool.pilot_targets[0].all()

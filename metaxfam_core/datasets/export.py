@@ -2,11 +2,11 @@
 
 import io
 import re
+from collections.abc import Callable
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.importing.manifest import MANIFEST, manifest_bytes
@@ -28,11 +28,19 @@ def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
     """The columns, without the index. A list of names becomes one text, joined by " + "."""
     if format not in TABLE_FORMATS:
         raise unknown_name("format", format, TABLE_FORMATS)
-    frame = frame.apply(lambda column: column.map(_joined) if column.dtype == object else column)
+    frame = _with_text_changed(frame, _joined)
     if format == "parquet":
         return bytes(frame.rename(columns=str).to_parquet(index=False))
-    frame = frame.apply(lambda column: column if is_numeric_dtype(column) else column.map(_inert))
+    frame = _with_text_changed(frame, _inert)
     return str(frame.rename(columns=_inert).to_csv(index=False, lineterminator="\r\n")).encode()
+
+
+def _with_text_changed(frame: pd.DataFrame, change: Callable[[object], object]) -> pd.DataFrame:
+    frame = frame.copy()
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind in "OU":
+            frame.isetitem(place, pd.Series(map(change, column), column.index, dtype=object))
+    return frame
 
 
 def _joined(value: object) -> object:

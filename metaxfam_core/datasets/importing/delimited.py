@@ -19,6 +19,8 @@ from metaxfam_core.errors import UserError
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*?$', re.IGNORECASE | re.MULTILINE)
+# Quoted text, or a number whose comma cannot be a separator because another one encloses it.
+_ONE_FIELD = re.compile(r'"[^"]*"|(?<=[;\t|]) ?-?[\d.]+,\d+ ?(?=[;\t|]|$)')
 _SAMPLE_LINES = 100
 _END = "\uffff"
 
@@ -69,7 +71,7 @@ def read_delimited(file: File) -> Delimited:
 def _likely_separator(text: str) -> str:
     """The one that splits the most lines into the same number of fields."""
     lines = [line[0] for line in islice(re.finditer(r"\S.*", text), _SAMPLE_LINES)]
-    lines = [re.sub(" +", " ", re.sub(r'"[^"]*"', "x", line)).strip(" ") for line in lines]
+    lines = [re.sub(" +", " ", _ONE_FIELD.sub("x", line)).strip(" ") for line in lines]
 
     def agreement(separator: str) -> float:
         counts = Counter(line.count(separator) for line in lines if separator in line)

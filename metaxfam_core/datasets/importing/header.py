@@ -30,6 +30,8 @@ def find_header(grid: pd.DataFrame, name: str) -> tuple[int, int]:
         _refuse_data_as_header(text[wide[0], is_number[wide[0]]], top.index[wide[0]], name)
         return top.index[wide[0]], top.index[wide[0]]
 
+    # A "#" line is a comment, unless it is the last line above the data.
+    above = [row for row in above[:-1] if not text[row, 0].startswith("# ")] + above[-1:]
     blank_lines_before = top.index - np.arange(len(top))
     header = max(
         above, key=lambda row: (len(set(text[row, is_word[row]])), blank_lines_before[row])

@@ -32,9 +32,9 @@ class Table:
 
     def column_name(self, name: object) -> str:
         """The table's own spelling of `name`, which may differ in case and spaces."""
-        names: list[str] = list(self.frame.columns)
-        if name in names:
+        if name in self.frame.columns:
             return str(name)
+        names: list[str] = list(self.frame.columns)
         matches = [known for known in names if values.folded(known) == values.folded(name)]
         if len(matches) != 1:
             raise unknown_name("column", name, names)
@@ -57,6 +57,8 @@ class Table:
     def numbers_and_words(self, name: object) -> tuple[pd.Series, pd.Series]:
         """Every row's number or NaN, and the values that are neither numbers nor gaps."""
         column = self.frame[self.column_name(name)]
+        if self.decimal == "." and values.is_plain(column):
+            return column.astype(float), column.head(0)
         by_mark = values.numbers_by_mark(column)
         preferred_first = sorted(by_mark, key=lambda mark: mark != self.decimal)
         numbers, other = sorted(map(by_mark.__getitem__, preferred_first), key=lambda n: -n.count())
@@ -91,6 +93,13 @@ def tidy_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     frame = frame.set_axis(column_names(pd.Series(list(frame.columns), dtype=object)), axis=1)
+    return tidy_values(frame, name)
+
+
+def tidy_values(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    # XLSX and Parquet store a repeated text once, so their headers understate its size.
+    shared = frame.select_dtypes(["object", "category"], exclude="str").to_numpy(object).flat
+    limits.TEXT_BYTES.check(sum(len(value) for value in shared if isinstance(value, str)), name)
     return pd.DataFrame({label: values.tidy(column) for label, column in frame.items()})
 
 

@@ -14,7 +14,7 @@ from metaxfam_core.datasets.importing.delimited import SEPARATORS, read_delimite
 from metaxfam_core.datasets.importing.header import find_header
 from metaxfam_core.datasets.importing.manifest import MANIFEST, read_manifest
 from metaxfam_core.datasets.importing.source import File, Source, as_file, reading, zipped_files
-from metaxfam_core.datasets.importing.table import Table, column_names, tidy_frame
+from metaxfam_core.datasets.importing.table import Table, column_names, tidy_frame, tidy_values
 from metaxfam_core.errors import UserError, unknown_name
 
 _BATCH_ROWS = 2_000
@@ -48,7 +48,8 @@ def _grid(rows: Iterator[tuple[int, Sequence[Any]]], dtype: str, name: str) -> p
     while batch := dict(islice(rows, _BATCH_ROWS)):
         height, width = height + len(batch), max(width, *map(len, batch.values()))
         limits.check_table(height - 1, width, name)
-        batches.append(pd.DataFrame(list(batch.values()), index=list(batch), dtype=dtype))
+        padded = [[*row, *[None] * (width - len(row))] for row in batch.values()]
+        batches.append(pd.DataFrame(padded, index=list(batch), dtype=dtype))
     return pd.concat(batches).astype(dtype) if batches else pd.DataFrame()
 
 
@@ -58,7 +59,7 @@ def _below_header(
     if len(padded) < 2:
         raise UserError(f"{name} has no rows of data.")
     is_text = how_read["format"] == "text"
-    grid = padded.apply(values.tidy)
+    grid = tidy_values(padded, name)
     if is_text:
         grid = grid.apply(lambda c: c.str.replace(f"^'({values.FORMULA_START})", r"\1", regex=True))
     header_line, last_above = find_header(grid, name)
@@ -73,6 +74,11 @@ def _below_header(
         last = header.index[header != ""][-1]
         _refuse_long_rows(name, frame.index[filled.loc[:, last + 1 :].any(axis=1)], header_line)
         if len(short := frame.index[padded.loc[frame.index, last].isna()]):
+            if how_read["separator"] == "space":
+                raise UserError(
+                    f"{name}, line {short[0]}: fewer fields than the header on line {header_line} "
+                    "has names, and spaces cannot show which is missing. Write NA for a gap."
+                )
             notes.append(
                 f"Lines with fewer fields than the header were filled out with gaps: "
                 f"{len(short):,}, first line {short[0]}."

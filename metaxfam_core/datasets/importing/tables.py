@@ -116,7 +116,7 @@ def suggest_columns(table: Table) -> Suggestions:
 
 
 def _resolved(table: Table, names: Names | None) -> list[str]:
-    wanted = [] if names is None else [names] if isinstance(names, str) else names
+    wanted = [] if names is None else [names] if isinstance(names, str | int) else names
     return list(dict.fromkeys(map(table.column_name, wanted)))
 
 

@@ -16,6 +16,7 @@ DECIMAL_MARKS = {".": "point", ",": "comma"}
 FORMULA_START = r"'*(?:\s*[=+@-]|[\t\r])"
 
 _GAP = r"|n[./]?a\.?|nan|nat|null|<na>|missing|\\n|[-–—?.]+|#(?:n/a|[a-z/0]+[!?])"
+_PLAIN = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:[ t]\d\d?:\d\d.*)?"
 _YEAR_LAST = r"\d\d?(?:[./-]\d\d?[./-]\d\d|/\d\d?/)\d\d"
@@ -30,13 +31,17 @@ _DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
 def tidy(column: pd.Series) -> pd.Series:
     """Text without stray spaces and in one Unicode form. Other values are left alone."""
     if isinstance(column.dtype, pd.StringDtype):
-        spaced = column.fillna("").str.replace("[\xa0\u202f]", " ", regex=True)
-        return spaced.str.normalize("NFC").str.strip()
+        spaced = column.astype("str").fillna("").str.replace("[\xa0\u202f]", " ", regex=True)
+        return _normalized(spaced, "NFC").str.strip()
     if is_numeric_dtype(column):
         return column
     column = column.astype(object)
     is_text = column.map(lambda value: isinstance(value, str)).astype(bool)
     return column.mask(is_text, tidy(column[is_text].astype("str")).astype(object))
+
+
+def _normalized(text: pd.Series, form: str) -> pd.Series:
+    return text if text.str.isascii().all() else text.str.normalize(form)
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -56,6 +61,11 @@ def is_gap(text: pd.Series) -> pd.Series:
     return text.str.lower().str.fullmatch(f"(?:{_GAP})")
 
 
+def is_plain(column: pd.Series) -> bool:
+    """Whether the column is text that holds only numbers as programs write them."""
+    return isinstance(column.dtype, pd.StringDtype) and column.str.fullmatch(_PLAIN).all()
+
+
 def numbers_by_mark(column: pd.Series) -> dict[str, pd.Series]:
     """The column's numbers under each decimal mark, with NaN for all that is not a number."""
     if is_numeric_dtype(column):
@@ -66,7 +76,7 @@ def numbers_by_mark(column: pd.Series) -> dict[str, pd.Series]:
         native = column.where(is_native).astype(float)
         written = numbers_by_mark(as_text(column.mask(is_native)))
         return {mark: native.fillna(numbers) for mark, numbers in written.items()}
-    text = column.str.normalize("NFKC").str.lower().replace({"true": "1", "false": "0"})
+    text = _normalized(column, "NFKC").str.lower().replace({"true": "1", "false": "0"})
     text = text.str.replace("−", "-").str.replace(" ?[$€£¥] ?", "", regex=True)
     text = text.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)
     scale = np.where(text.str.endswith("%"), 100, 1)

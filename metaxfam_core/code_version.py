@@ -1,65 +1,121 @@
 """A fingerprint of users' code, so that an edit never serves the old version's results."""
 
+import dis
 import inspect
 import sys
-from collections.abc import Callable
-from types import FunctionType
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any
+
+import numpy as np
 
 from metaxfam_core.digest import digest
 
-
-def code_version(definition: Callable[..., Any]) -> str:
-    """A hash of a function, and of the user's own functions, classes and values that it names."""
-    return digest(_trace(definition, set()))
+# Where decorators and descriptors keep the function that they stand for.
+_WRAPPED = ("__wrapped__", "__func__", "fget", "fset", "func")
 
 
-def _trace(thing: Any, seen: set[int]) -> object:
+def code_version(*definitions: Callable[..., Any]) -> str:
+    """A hash of functions, and of the user's own modules, code and values that they name.
+
+    It holds no address, line number or file name, so it is the same in every process and folder.
+    """
+    return _Tracer().trace(definitions)
+
+
+@dataclass
+class _Tracer:
+    # Each object is kept beside its hash, so that no later one can take its id.
+    seen: dict[int, tuple[object, str]] = field(default_factory=dict)
+
+    def trace(self, thing: Any) -> str:
+        if thing is None or type(thing) in (bool, int, float, complex, str):
+            return repr(thing)
+        if isinstance(thing, bytes | bytearray):
+            return digest(bytes(thing))
+        if id(thing) not in self.seen:
+            self.seen[id(thing)] = thing, "cycle"
+            parts = [self.trace(part) for part in _parts(thing)]
+            parts = sorted(parts) if isinstance(thing, set | frozenset) else parts
+            self.seen[id(thing)] = thing, digest(type(thing).__name__, parts)
+        return self.seen[id(thing)][1]
+
+
+def _parts(thing: Any) -> list[Any]:
+    if type(thing) in (list, tuple, set, frozenset):
+        return list(thing)
+    if type(thing) is dict:
+        return list(thing.items())
+    if type(thing) is np.ndarray and not thing.dtype.hasobject:
+        return [str(thing.dtype), thing.shape, thing.tobytes()]
     if inspect.ismodule(thing):
-        return thing.__name__
-    thing = thing.fget if isinstance(thing, property) else getattr(thing, "__wrapped__", thing)
-    if isinstance(thing, dict):
-        return [[repr(key), _trace(value, seen)] for key, value in thing.items()]
-    if not (inspect.isfunction(thing) or inspect.isclass(thing)):
-        own_class = [] if _is_installed(type(thing)) else _trace(type(thing), seen)
-        return [own_class, _hash_value(thing)]
-    if id(thing) in seen or _is_installed(thing):
-        return thing.__qualname__
-    seen.add(id(thing))
-    parts = _class_parts(thing) if inspect.isclass(thing) else _function_parts(thing)
-    return [_trace(part, seen) for part in parts]
+        if _is_installed(thing.__name__):
+            return [thing.__name__]
+        return [_source(thing.__name__), *_members(vars(thing))]
+    if inspect.isfunction(thing) or inspect.isclass(thing):
+        module = thing.__module__ or ""
+        if _is_installed(module):
+            return [module, thing.__qualname__]
+        if inspect.isfunction(thing):
+            return [_source(module), *_function_parts(thing)]
+        return [_source(module), *thing.__bases__, *_members(vars(thing))]
+    return _object_parts(thing)
 
 
-def _class_parts(definition: type) -> list[object]:
-    members = vars(definition).items()
-    own = [value for name, value in members if callable(value) or not name.startswith("_")]
-    return [*definition.__bases__, *own]
+def _object_parts(thing: Any) -> list[Any]:
+    wrapped = [getattr(thing, name) for name in _WRAPPED if name in dir(thing)]
+    if "__wrapped__" not in dir(thing):
+        with suppress(Exception):  # What cannot be pickled, such as a lock, counts by its type.
+            recipe = thing.__reduce_ex__(4)
+            steps = [recipe] if isinstance(recipe, str) else recipe
+            return [*wrapped, *(list(s) if isinstance(s, Iterator) else s for s in steps)]
+    return [type(thing), *wrapped]
 
 
-def _function_parts(function: FunctionType) -> list[object]:
-    parts: list[object] = [function.__defaults__, function.__kwdefaults__]
-    parts += [cell.cell_contents for cell in function.__closure__ or ()]
-    codes = [function.__code__]
+def _members(namespace: Mapping[str, Any]) -> list[Any]:
+    """Without Python's own notes, such as __file__, which say where the code is."""
+    return [item for item in namespace.items() if callable(item[1]) or item[0][:2] != "__"]
+
+
+def _function_parts(function: FunctionType) -> list[Any]:
+    parts: list[Any] = [function.__defaults__, function.__kwdefaults__]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # A name that is not yet assigned.
+            parts.append(cell.cell_contents)
+    codes: list[CodeType] = [function.__code__]
     for code in codes:
         codes += filter(inspect.iscode, code.co_consts)
-        parts += [code.co_code, code.co_names]
+        parts += [code.co_code, code.co_names, code.co_varnames]
         parts += [value for value in code.co_consts if not inspect.iscode(value)]
-        parts += [function.__globals__.get(name) for name in code.co_names]
+        for step in dis.get_instructions(code):
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                parts.append(function.__globals__.get(step.argval))
+            elif step.opname == "IMPORT_NAME" and not _is_installed(step.argval):
+                parts.append(_source(step.argval))
     return parts
 
 
-def _is_installed(definition: Any) -> bool:
-    module = definition.__module__ or ""
-    source = getattr(sys.modules.get(module), "__file__", None) or ""
+def _is_installed(module: str) -> bool:
     package = module.partition(".")[0]
-    return package in sys.stdlib_module_names or package == __package__ or "-packages" in source
+    known = package in sys.stdlib_module_names or package == __package__
+    return known or "-packages" in _file(package)
 
 
-def _hash_value(value: object) -> str:
-    import joblib
+def _source(module: str) -> bytes:
+    """Workers import a user's module from its file, which may be newer than what is loaded."""
+    with suppress(OSError):
+        return Path(_file(module)).read_bytes()
+    return b""
 
-    try:
-        return str(joblib.hash(value))
-    except Exception:
-        # What cannot be pickled is named instead; an address in its name only costs a refit.
-        return repr(value)
+
+def _file(module: str) -> str:
+    """Empty for a script or notebook, whose code travels to workers as it is in memory."""
+    if module != "__main__":
+        with suppress(ImportError, ValueError):
+            if spec := find_spec(module):
+                return spec.origin or next(iter(spec.submodule_search_locations or ()), "")
+    return ""

@@ -3,14 +3,16 @@
 import os
 import sys
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
+from metaxfam_core.code_version import code_version
 from metaxfam_core.digest import digest
 
 LAUNCH_VARIABLE = "METAXFAM_PLUGINS"
@@ -44,13 +46,14 @@ def register(entry: Any) -> None:
 
 def registered(kind: type[Entry], paths: Iterable[str]) -> dict[str, Entry]:
     entries = [entry for path in paths for entry in load_plugin(path).entries]
-    entries += _in_this_program.values()
+    # A notebook may change a value or a helper at any time after it registers the entry.
+    entries += [_versioned(each) for each in _in_this_program.values() if isinstance(each, kind)]
     return {vars(entry)["name"]: entry for entry in entries if isinstance(entry, kind)}
 
 
-def lives_only_here(entry: object) -> bool:
+def lives_only_here(entry: Any) -> bool:
     """Whether no other process could find this entry, because no plug-in file holds it."""
-    return any(entry is known for known in _in_this_program.values())
+    return (type(entry), entry.name) in _in_this_program
 
 
 def problems(paths: Iterable[str]) -> list[str]:
@@ -85,33 +88,55 @@ def load_plugin(path: str) -> Plugin:
 def _run(file: Path) -> Plugin:
     plugin, module = Plugin(), ModuleType(f"metaxfam_plugin_{file.stem}")
     module.__file__ = str(file)
-    before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
     token = _loading.set(plugin)
-    sys.modules[module.__name__] = module
-    sys.path.insert(0, str(file.parent))
-    sys.dont_write_bytecode = True
-    try:
-        plugin.sources[file] = file.read_bytes()
-        exec(compile(plugin.sources[file], file, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        plugin.problem = f"The plug-in {file.name} did not load. {describe(error)}"
-    finally:
-        _loading.reset(token)
-        sys.dont_write_bytecode = wrote_bytecode
-        sys.path.remove(str(file.parent))
-        # Out of sys.modules, its code is rerun after an edit, and travels to workers by value.
-        del sys.modules[module.__name__]
-        for name in sorted(set(sys.modules) - before):
-            if source := _file_beside(name, file.parent):
-                plugin.sources[source] = source.read_bytes()
-                del sys.modules[name]
+    with _importing_beside(module, plugin.sources):
+        try:
+            plugin.sources[file] = file.read_bytes()
+            exec(compile(plugin.sources[file], file, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
+            plugin.problem = f"The plug-in {file.name} did not load. {describe(error)}"
+        finally:
+            _loading.reset(token)
+        entries = list(map(_versioned, plugin.entries))
     sources = digest(*plugin.sources.values())
-    plugin.entries = [replace(e, version=digest(e.version, sources)) for e in plugin.entries]
+    plugin.entries = [replace(each, version=digest(each.version, sources)) for each in entries]
     return plugin
 
 
-def _file_beside(module_name: str, folder: Path) -> Path | None:
-    top = module_name.partition(".")[0]
-    source = Path(getattr(sys.modules[module_name], "__file__", None) or "")
-    beside = source == folder / f"{top}.py" or source.is_relative_to(folder / top)
-    return source if beside and top != __package__ else None
+def _versioned(entry: Any) -> Any:
+    return replace(entry, version=code_version(*filter(callable, vars(entry).values())))
+
+
+@contextmanager
+def _importing_beside(module: ModuleType, sources: dict[Path, bytes]) -> Iterator[None]:
+    """Lets the module import its neighbours afresh, and adds those that it did to `sources`."""
+    folder, wrote_bytecode = Path(str(module.__file__)).parent, sys.dont_write_bytecode
+    set_aside = _take_modules_in(folder)
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True
+    invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+        sys.path.remove(str(folder))
+        # Out of sys.modules, its code is rerun after an edit, and travels to workers by value.
+        del sys.modules[module.__name__]
+        for neighbour in _take_modules_in(folder).values():
+            if neighbour.__file__:
+                sources[Path(neighbour.__file__)] = Path(neighbour.__file__).read_bytes()
+        sys.modules.update(set_aside)
+
+
+def _take_modules_in(folder: Path) -> dict[str, ModuleType]:
+    """Removes from sys.modules, and returns, what was imported from that folder."""
+    files = {n: getattr(m, "__dict__", {}).get("__file__") for n, m in sys.modules.copy().items()}
+    tops = {name.partition(".")[0] for name, file in files.items() if _is_in(folder, name, file)}
+    tops -= {str(__package__), "__main__"}
+    return {name: sys.modules.pop(name) for name in sorted(files) if name.partition(".")[0] in tops}
+
+
+def _is_in(folder: Path, module_name: str, file: object) -> bool:
+    stem = f"{folder}{os.sep}{module_name.partition('.')[0]}"
+    return str(file).startswith((f"{stem}.py", f"{stem}{os.sep}"))

@@ -1,10 +1,11 @@
 """Runs a request to its end for a caller that waits: a command, a script or a notebook."""
 
-import os
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+
+import psutil
 
 from metaxfam_core import plugins
 from metaxfam_core.errors import UserError
@@ -23,12 +24,13 @@ def run_to_end(
     scheduler: str | None = None,
     on_progress: Callable[[Progress, str], None] = lambda progress, step: None,
 ) -> tuple[Progress, Progress]:
-    """The progress before and after. An interrupt pauses: stored fits stay, and the request goes."""
+    """The progress before and after. An interrupt pauses it, and the stored fits stay."""
     if workers is not None and not 1 <= workers <= _MOST_WORKERS:
         raise UserError(f"workers cannot be {workers}. Allowed: 1 to {_MOST_WORKERS}.")
     plan = make_plan(request.study)
     private = any(plugins.lives_only_here(plan.models[name]) for name in plan.study.models)
-    request = replace(request, owner=os.getpid(), private=private)
+    owner = psutil.Process()
+    request = replace(request, owner=owner.pid, owner_started=owner.create_time(), private=private)
     before = progress_of(open_lanes(request), 1)
     if before.done == before.total:
         return before, before
@@ -38,8 +40,8 @@ def run_to_end(
             on_progress(status.progress[request.group], status.step)
 
     on_progress(before, "Starting")
-    queue.submit(request)
     try:
+        queue.submit(request)
         while request.name in queue.pending():
             with queue.worker_lock() as held:
                 if held:
@@ -52,6 +54,7 @@ def run_to_end(
     finally:
         queue.withdraw(request.name)
         queue.wake_worker()
-    if reason := queue.refusal(request.group):
+    after = progress_of(open_lanes(replace(request, retry=False)), 1)
+    if after.done < after.total and (reason := queue.refusal(request.group)):
         raise UserError(reason)
-    return before, progress_of(open_lanes(replace(request, retry=False)), 1)
+    return before, after

@@ -1,9 +1,12 @@
 """Runs batches on an existing dask.distributed cluster. Scores return to the one writer."""
 
 import sys
+import uuid
 from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -14,60 +17,69 @@ from metaxfam_core.plugins import describe
 from metaxfam_core.study.fit import Batch, run_batch
 from metaxfam_core.study.local_pool import Outcome
 
+try:
+    from distributed import Client, WorkerPlugin, get_worker
+except ImportError as error:
+    raise UserError('A scheduler needs the dask extra: pip install ".[dask]".') from error
+
 _CONNECT_SECONDS = 5
+
+
+@dataclass
+class _Resident(WorkerPlugin):
+    """The scheduler hands a plugin to each worker once, also to one that joins or restarts.
+
+    Scattered data would be lost with its workers, and its idle copies dropped and sent again.
+    """
+
+    labelled: LabelledPool
 
 
 class Cluster:
     def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError as error:
-            raise UserError('A scheduler needs the dask extra: pip install ".[dask]".') from error
         self._address = address
-        self._versions = _versions()
-        self._pools: dict[str, Any] = {}
+        self._residents: dict[str, str] = {}
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
             raise self._unreachable(error) from error
         try:
             self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-            self._client.run(_check_versions, self._versions)
+            self._client.run(_check_versions, _versions())
+            self.slots = self._count_slots()
         except Exception as error:
             self.close()
-            raise UserError(
-                f"The cluster at {address} cannot be used. {describe(error)}"
-            ) from error
+            reason = error if isinstance(error, UserError) else describe(error)
+            raise UserError(f"The cluster at {address} cannot be used. {reason}") from error
         self._executor = self._client.get_executor(pure=False)
-        self.slots = 0
-        self._count_slots()
 
     def submit(self, labelled: LabelledPool, batch: Batch) -> Future[Outcome]:
-        if self._client.status != "running":
-            raise self._unreachable(ConnectionError("the connection was lost"))
         try:
-            self._count_slots()
-            placed = self._pools.get(labelled.id)
-            if placed is None or placed.status != "finished":
-                # Workers that lack it copy it from this one, once each.
-                placed = self._client.scatter(labelled, hash=False, broadcast=True, direct=False)
-                self._pools[labelled.id] = placed
-            future: Future[Outcome] = self._executor.submit(_run, placed, batch, self._versions)
-        except (OSError, TimeoutError) as error:
-            raise self._unreachable(error) from error
-        return future
+            self.slots = self._count_slots()
+            if labelled.id not in self._residents:
+                self._residents[labelled.id] = f"metaxfam-{uuid.uuid4().hex}"
+                self._client.register_plugin(_Resident(labelled), self._residents[labelled.id])
+            return self._executor.submit(_run, self._residents[labelled.id], batch, _versions())
+        except Exception as error:
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise self._unreachable(error) from error
+            raise UserError(f"Cannot send a fit to {self._address}. {describe(error)}") from error
 
     def close(self) -> None:
+        with suppress(Exception):  # A scheduler that is lost has nothing left to free.
+            for name in self._residents.values():
+                self._client.unregister_worker_plugin(name)
         self._client.close()
 
-    def _count_slots(self) -> None:
+    def _count_slots(self) -> int:
         # Workers may join and leave. One spare batch hides the round trip.
-        self.slots = sum(self._client.nthreads().values()) + 1
+        return sum(self._client.nthreads().values()) + 1
 
     def _unreachable(self, error: Exception) -> UserError:
         return UserError(f"Cannot reach a Dask scheduler at {self._address}. {describe(error)}")
 
 
+@cache
 def _versions() -> dict[str, str]:
     versions = {name: version(name) for name in ("metaxfam", "numpy", "scikit-learn", "numba")}
     versions["Python"] = "{}.{}".format(*sys.version_info)
@@ -83,7 +95,10 @@ def _check_versions(expected: dict[str, str]) -> None:
             )
 
 
-def _run(labelled: LabelledPool, batch: Batch, versions: dict[str, str]) -> Outcome:
+def _run(resident_name: str, batch: Batch, versions: dict[str, str]) -> Outcome:
     _check_versions(versions)  # A worker may have joined since the start.
+    resident = get_worker().plugins.get(resident_name)
+    if not isinstance(resident, _Resident):
+        raise UserError("The Dask scheduler was restarted. Finished fits are kept.")
     with threadpool_limits(1):
-        return run_batch(labelled, batch)
+        return run_batch(resident.labelled, batch)

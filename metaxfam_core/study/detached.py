@@ -5,6 +5,7 @@ import time
 from contextlib import closing, suppress
 
 from metaxfam_core.errors import UserError
+from metaxfam_core.plugins import describe
 from metaxfam_core.study import queue
 
 SCHEDULER_VARIABLE = "METAXFAM_SCHEDULER"
@@ -20,9 +21,10 @@ def main() -> None:
                 return
             try:
                 _serve()
-            except UserError as error:
+            except Exception as error:
+                reason = str(error) if isinstance(error, UserError) else describe(error)
                 with suppress(UserError):
-                    queue.write_status(queue.Status(os.getpid(), error=str(error)))
+                    queue.write_status(queue.Status(os.getpid(), error=reason))
                 raise
 
 

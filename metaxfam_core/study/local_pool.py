@@ -10,8 +10,12 @@ from dataclasses import dataclass, field
 
 import psutil
 from loky import ProcessPoolExecutor
+from loky.backend.reduction import dumps
 
 from metaxfam_core.datasets.pool import LabelledPool
+from metaxfam_core.errors import UserError
+from metaxfam_core.models.registry import ModelClass
+from metaxfam_core.plugins import describe
 from metaxfam_core.study.fit import Batch, run_batch
 from metaxfam_core.study.store import Result
 
@@ -22,6 +26,17 @@ _ONE_THREAD = dict.fromkeys(
 )
 _POOLS_KEPT = 2
 _resident: dict[str, LabelledPool] = {}
+
+
+def check_can_travel(model: ModelClass) -> None:
+    """Otherwise each of its fits would look like a crash, and be tried again."""
+    try:
+        dumps(model)
+    except Exception as error:
+        raise UserError(
+            f"The model {model.name} cannot be sent to a worker. {describe(error)}. "
+            "Create such objects inside its function."
+        ) from error
 
 
 def _new_executor() -> ProcessPoolExecutor:

@@ -162,7 +162,8 @@ def _check_size(plan: Plan) -> None:
     if fits > MOST_FITS or max(draws) > MOST_SUBSETS:
         raise UserError(
             f"This study plans {fits:,} fits, with up to {max(draws):,} subsets a budget. Allowed: "
-            f"{MOST_FITS:,} fits and {MOST_SUBSETS:,} subsets. Lower max_subsets or shrink the grid."
+            f"{MOST_FITS:,} fits and {MOST_SUBSETS:,} subsets. "
+            "Lower max_subsets or shrink the grid."
         )
     if plan.scope.test_families:
         for budget, count in zip(study.budgets, draws, strict=True):

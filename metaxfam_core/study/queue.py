@@ -1,5 +1,6 @@
 """The queue: one file a request. Callers and the worker meet only here and in the store."""
 
+import json
 import os
 import subprocess
 import sys
@@ -21,14 +22,15 @@ from metaxfam_core.study.keys import Job
 from metaxfam_core.study.spec import Study, study_from_mapping
 
 _START_SECONDS = 10
+_CLOCK_SLACK_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Request:
     """A whole study, or, with `subsets`, a hand-picked job that goes ahead of every study.
 
-    `owner` is the process id of a command that waits for it. A `private` request names a model
-    that only its owner knows.
+    `owner` is the process id of a command that waits for it; `owner_started` tells it from a later
+    process with that id. A `private` request names a model that only its owner knows.
     """
 
     study: Study
@@ -38,6 +40,7 @@ class Request:
     retry: bool = False
     owner: int | None = None
     private: bool = False
+    owner_started: float = 0.0
 
     @property
     def group(self) -> str:
@@ -50,8 +53,11 @@ class Request:
 
     @property
     def attended(self) -> bool:
-        with suppress(psutil.Error):
-            return bool(self.owner) and psutil.Process(self.owner).status() != psutil.STATUS_ZOMBIE
+        if self.owner:
+            with suppress(psutil.Error):
+                process = psutil.Process(self.owner)
+                same = abs(process.create_time() - self.owner_started) < _CLOCK_SLACK_SECONDS
+                return same and process.status() != psutil.STATUS_ZOMBIE
         return False
 
 
@@ -74,22 +80,31 @@ class Status:
 
 
 def submit(request: Request) -> None:
+    """It takes the place of any request for the same work whose command has died."""
     folder = workspace.writable_folder("queue")
     content = asdict(request) | {"study": request.study.to_mapping()}
-    workspace.write_json(folder / f"{request.name}.json", content)
+    write_unless_newer(folder / f"{request.name}.json", content)
     (folder / f"{request.group}.refused").unlink(missing_ok=True)
+    for name, other in pending().items():
+        if other.group == request.group and other.owner and not other.attended:
+            withdraw(name)
+
+
+def write_unless_newer(path: Path, content: dict[str, Any]) -> None:
+    """A damaged file may be replaced, but not one from a newer release."""
+    found = workspace.FORMAT
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        found = int(json.loads(path.read_bytes())["format"])
+    workspace.check_format(found, path)
+    workspace.write_json(path, content)
 
 
 def pending() -> dict[str, Request]:
-    """The queued requests by name. One that cannot be read is refused, so it blocks no other."""
+    """The queued requests by name. One that cannot be read is left alone, and blocks no other."""
     requests = {}
     for path in sorted(workspace.folder("queue").glob("*.json")):
-        try:
-            requests[path.stem] = _request(workspace.read_json(path))
-        except FileNotFoundError:
-            continue
-        except (UserError, TypeError, KeyError) as error:
-            refuse(path.stem, str(error))
+        with suppress(FileNotFoundError, UserError):
+            requests[path.stem] = _read_request(path)
     return requests
 
 
@@ -112,8 +127,15 @@ def refuse(name: str, reason: str) -> None:
 
 
 def refusal(group: str) -> str:
-    with suppress(FileNotFoundError):
-        return str(workspace.read_json(workspace.folder("queue") / f"{group}.refused")["reason"])
+    """Why the worker would not take that work, if it would not."""
+    folder = workspace.folder("queue")
+    try:
+        with suppress(FileNotFoundError):
+            for path in folder.glob(f"{group}.*.json"):
+                _read_request(path)
+            return str(workspace.read_json(folder / f"{group}.refused")["reason"])
+    except UserError as error:
+        return str(error)
     return ""
 
 
@@ -122,10 +144,10 @@ def write_status(status: Status) -> None:
 
 
 def read_status() -> Status:
-    with suppress(FileNotFoundError, UserError):
+    with suppress(OSError, UserError, KeyError, TypeError):
         content = workspace.read_json(workspace.folder("worker") / "status.json")
-        progress = {group: Progress(**values) for group, values in content["progress"].items()}
-        return Status(**content | {"progress": progress})
+        progress = {group: Progress(**values) for group, values in content.pop("progress").items()}
+        return Status(**content, progress=progress)
     return Status()
 
 
@@ -144,7 +166,7 @@ def worker_lock() -> Iterator[bool]:
 
 def worker_is_running() -> bool:
     folder = workspace.folder("worker")
-    if not folder.exists():
+    if not os.access(folder, os.W_OK):
         return False
     with _gate(folder):
         try:
@@ -157,10 +179,10 @@ def worker_is_running() -> bool:
 def wake_worker() -> None:
     """Start a detached worker if requests wait and no one else will serve them."""
     folder = workspace.writable_folder("worker")
-    with FileLock(folder / "start.lock"):
+    with workspace.explaining_disk_errors(folder), FileLock(folder / "start.lock"):
         if worker_is_running() or not needs_detached_worker():
             return
-        with workspace.explaining_disk_errors(folder), (folder / "log.txt").open("w") as log:
+        with (folder / "log.txt").open("w") as log:
             process = subprocess.Popen(
                 [sys.executable, "-m", "metaxfam_core.study.detached"],
                 stdin=subprocess.DEVNULL,
@@ -193,7 +215,11 @@ def _gate(folder: Path) -> Iterator[None]:
         yield
 
 
-def _request(content: dict[str, Any]) -> Request:
-    content["study"] = study_from_mapping(content["study"])
-    content["subsets"] = tuple(map(tuple, content["subsets"]))
-    return Request(**content)
+def _read_request(path: Path) -> Request:
+    content = workspace.read_json(path)
+    try:
+        content["study"] = study_from_mapping(content["study"])
+        content["subsets"] = tuple(map(tuple, content["subsets"]))
+        return Request(**content)
+    except (KeyError, TypeError) as error:
+        raise UserError(f"{path} is damaged. Start its study again.") from error

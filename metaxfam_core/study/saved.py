@@ -1,5 +1,6 @@
 """Studies that a user has started: starting, pausing, watching and deleting them."""
 
+import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from metaxfam_core.study.queue import Progress, Request
 from metaxfam_core.study.spec import Study, study_from_mapping
 
 Phase = Literal["running", "interrupted", "paused", "finished", "blocked"]
+_LEAST_FREE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def save(study: Study, name: str = "", fresh: bool = False) -> SavedStudy:
     name = name.strip() or known or f"{', '.join(study.models)} on {study.dataset}"
     saved = SavedStudy(study, name, time.time(), fresh)
     content = vars(saved) | {"study": study.to_mapping()}
-    workspace.write_json(workspace.writable_folder("studies") / f"{study.id}.json", content)
+    queue.write_unless_newer(workspace.writable_folder("studies") / f"{study.id}.json", content)
     return saved
 
 
@@ -52,11 +54,11 @@ def saved_studies() -> tuple[list[SavedStudy], list[str]]:
         try:
             with suppress(FileNotFoundError):
                 content = workspace.read_json(path)
-                studies.append(
-                    SavedStudy(**content | {"study": study_from_mapping(content["study"])})
-                )
+                studies.append(SavedStudy(study_from_mapping(content.pop("study")), **content))
         except UserError as error:
             problems.append(str(error))
+        except (KeyError, TypeError):
+            problems.append(f"{path} is damaged. Delete it, or restore it from a backup.")
     return sorted(studies, key=lambda saved: -saved.created), problems
 
 
@@ -97,7 +99,7 @@ def state(saved: SavedStudy) -> State:
     if progress.done == progress.total:
         return State("finished", progress)
     if queued:
-        return State("interrupted", progress, status.error or "The worker stopped unexpectedly.")
+        return State("interrupted", progress, status.error or _likely_cause())
     return State("paused", progress, queue.refusal(group))
 
 
@@ -118,6 +120,13 @@ def failures(study: Study) -> list[tuple[Setting, list[str], str]]:
                 setting = strand.series.setting(strand.budget)
                 found.append((setting, plan.family_names(subset), result.reason))
     return found
+
+
+def _likely_cause() -> str:
+    """On a full disk, a worker cannot even write down why it stopped."""
+    if shutil.disk_usage(workspace.home()).free < _LEAST_FREE_BYTES:
+        return f"The disk that holds {workspace.home()} is full. Make room, then resume."
+    return "The worker stopped unexpectedly."
 
 
 @lru_cache(maxsize=256)

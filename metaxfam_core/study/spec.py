@@ -34,6 +34,7 @@ _NUMBERS = {
     "pilot_size": (2, 1000),
     "pilot_seed": (0, _LARGEST_SEED),
 }
+_OPTIONAL_NUMBERS = ("repeat_subsets", "rows_per_family")
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Study:
             numbers = (_whole(key, value, *bounds) for value in _listed(getattr(self, key)))
             self._set(key, tuple(dict.fromkeys(numbers)))
         for key, bounds in _NUMBERS.items():
-            if getattr(self, key) is not None:
+            if getattr(self, key) is not None or key not in _OPTIONAL_NUMBERS:
                 self._set(key, _whole(key, getattr(self, key), *bounds))
         self._set("plugins", tuple(str(Path(path).resolve()) for path in self.plugins))
         if not self.seeds or not self.preprocessing:

@@ -5,7 +5,7 @@ import sqlite3
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -27,23 +27,13 @@ class Failure:
 
 Result = np.ndarray | Failure
 DAMAGED = Failure("The stored entry is damaged. Retry to compute it again.")
+_IN_RANGE = "FROM Cache WHERE key BETWEEN ? AND ?"
+_BUSY_SECONDS = 60
 
 
-class _NoPickles(diskcache.Disk):
-    """diskcache unpickles what it reads, which would run whatever a shared workspace held."""
-
-    def get(self, key: Any, raw: bool) -> Any:
-        return key
-
-    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> Any:
-        return value if mode == diskcache.core.MODE_RAW else None
-
-
-class _Cache(diskcache.Cache):
-    def on_shelf(self, statement: str, shelf: str) -> Any:
-        """Runs on every key that starts with "shelf:", in one scan of the key index."""
-        query = f"{statement} FROM Cache WHERE key >= ? AND key < ?"
-        return self._sql(query, (f"{shelf}:", f"{shelf};"))
+class _Writer(diskcache.Cache):
+    def clear_shelf(self, shelf: str) -> None:
+        self._sql(f"DELETE {_IN_RANGE}", _key_range(shelf))
 
     def compact(self) -> None:
         self._sql("VACUUM")
@@ -63,18 +53,16 @@ def own_results(shelf: str) -> dict[str, Result]:
 
 
 def result(shelf: str, item: str) -> Result | None:
-    with _opened(create=False) as cache:
-        value = None if cache is None else cache.get(f"{shelf}:{item}")
-    if value is not None:
-        return _decode(f"{shelf}:{item}", value)
+    key = f"{shelf}:{item}"
+    if rows := _select("value", (key, key)):
+        return _decode(key, rows[0][0])
     bundles = [shipped(), *imported_bundles().values()]
     found = (bundle.results.get(shelf, {}).get(item) for bundle in bundles)
     return next((value for value in found if value is not None), None)
 
 
 def count(shelf: str) -> int:
-    with _opened(create=False) as cache:
-        return 0 if cache is None else int(cache.on_shelf("SELECT count(*)", shelf).fetchone()[0])
+    return sum(number for (number,) in _select("count(*)", _key_range(shelf)))
 
 
 def revisions() -> dict[str, str]:
@@ -84,7 +72,7 @@ def revisions() -> dict[str, str]:
 
 def put(shelf: str, items: Mapping[str, Result]) -> None:
     """Only the holder of the worker's lock calls this."""
-    with _opened(create=True) as cache, cache.transact():
+    with _writing() as cache, cache.transact():
         for item, value in items.items():
             cache.set(f"{shelf}:{item}", _encode(f"{shelf}:{item}", value))
         cache.set(f"revision:{shelf}", uuid.uuid4().hex)
@@ -105,7 +93,7 @@ def catalogue_entry(
 
 def record(entries: Mapping[str, Any]) -> None:
     """List settings in the catalogue, so that readers can find them without a study."""
-    with _opened(create=True) as cache, cache.transact():
+    with _writing() as cache, cache.transact():
         for name, entry in entries.items():
             cache.set(f"catalogue:{name}", json.dumps(entry))
 
@@ -134,10 +122,10 @@ def remove(series_ids: Iterable[str]) -> None:
     doomed = set(series_ids)
     shelves = [shelf for shelf in revisions() if shelf.partition("/")[2] in doomed]
     lines = [name for name in _read("catalogue") if name.partition("/")[0] in doomed]
-    with _opened(create=True) as cache:
+    with _writing() as cache:
         with cache.transact():
             for shelf in shelves:
-                cache.on_shelf("DELETE", shelf)
+                cache.clear_shelf(shelf)
                 cache.delete(f"revision:{shelf}")
             for name in lines:
                 cache.delete(f"catalogue:{name}")
@@ -145,9 +133,36 @@ def remove(series_ids: Iterable[str]) -> None:
 
 
 def _read(shelf: str) -> dict[str, Any]:
-    with _opened(create=False) as cache:
-        rows = [] if cache is None else cache.on_shelf("SELECT key, value", shelf)
-        return {key[len(shelf) + 1 :]: value for key, value in rows}
+    rows = _select("key, value", _key_range(shelf))
+    return {key[len(shelf) + 1 :]: value for key, value in rows}
+
+
+def _key_range(shelf: str) -> tuple[str, str]:
+    """Every key that starts with "shelf:", for one scan of the key index."""
+    return f"{shelf}:", f"{shelf};"
+
+
+def _select(columns: str, keys: tuple[str, str]) -> list[Any]:
+    """Reads past diskcache, which writes whenever it opens and unpickles what it fetches."""
+    database, log = (workspace.folder("fits") / name for name in ("cache.db", "cache.db-wal"))
+
+    def query(mode: str) -> list[Any]:
+        uri = f"{database.as_uri()}?{mode}"
+        with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as connection:
+            if not connection.execute("PRAGMA table_info(Cache)").fetchall():
+                return []  # The writer is still creating it.
+            return connection.execute(f"SELECT {columns} {_IN_RANGE}", keys).fetchall()
+
+    with _explaining_errors(database.parent):
+        if not database.exists():
+            return []
+        try:
+            return query("mode=ro")
+        except sqlite3.OperationalError:
+            # On a full or read-only disk SQLite cannot write the index of its log. It can build
+            # one in memory; with nothing in the log, the database file is the whole store.
+            logged = log.exists() and log.stat().st_size
+            return query("mode=ro&readonly_shm=1" if logged else "immutable=1")
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
@@ -170,26 +185,28 @@ def _decode(key: str, value: object) -> Result:
 
 
 @contextmanager
-def _opened(create: bool) -> Iterator[Any]:
-    """The cache, or None if there is none yet and `create` is false."""
-    path = workspace.writable_folder("fits") if create else workspace.folder("fits")
+def _explaining_errors(folder: Path) -> Iterator[None]:
     try:
-        if not (path / "cache.db").exists():
-            _open.cache_clear()
-            if not create:
-                yield None
-                return
-        yield _open(path)
+        yield
     except (sqlite3.Error, diskcache.Timeout, OSError) as error:
+        _writer.cache_clear()
         raise UserError(
-            f"Cannot use the stored fits in {path}: {error}. Check that the disk has room and the "
-            "folder is writable. If the file is damaged, move the folder away to start afresh."
+            f"Cannot use the stored fits in {folder}: {error}. Check that the disk has room and "
+            "the folder is writable. If the file is damaged, move the folder away to start afresh."
         ) from error
 
 
-@lru_cache(maxsize=4)
-def _open(path: Path) -> _Cache:
+@contextmanager
+def _writing() -> Iterator[_Writer]:
+    folder = workspace.writable_folder("fits")
+    with _explaining_errors(folder):
+        database = folder / "cache.db"
+        if not database.exists():
+            database.touch()
+        yield _writer(folder, database.stat().st_ino)
+
+
+@lru_cache(maxsize=1)
+def _writer(folder: Path, _inode: int) -> _Writer:
     # Every value stays inside the database, where a transaction covers it.
-    return _Cache(
-        path, disk=_NoPickles, eviction_policy="none", cull_limit=0, disk_min_file_size=2**30
-    )
+    return _Writer(folder, eviction_policy="none", cull_limit=0, disk_min_file_size=2**30)

@@ -4,9 +4,9 @@ import os
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from metaxfam_core.datasets.pool import LabelledPool
 from metaxfam_core.errors import UserError
@@ -16,7 +16,7 @@ from metaxfam_core.study import queue, store
 from metaxfam_core.study.backlog import Lane, open_lanes, progress_of
 from metaxfam_core.study.fit import Batch, error_sums
 from metaxfam_core.study.keys import item_of
-from metaxfam_core.study.local_pool import LocalPool, Outcome
+from metaxfam_core.study.local_pool import LocalPool, Outcome, check_can_travel
 from metaxfam_core.study.plan import core_count
 from metaxfam_core.study.queue import Request, Status
 from metaxfam_core.study.store import Failure, Result
@@ -26,6 +26,8 @@ _BATCH_SECONDS = 0.25
 _POLL_SECONDS = 0.05
 _STATUS_SECONDS = 0.25
 _CRASHES_ALLOWED = 3
+# How long a paused study's fits may still take. One that never ends must not hold the lock.
+_GRACE_SECONDS = 10
 
 
 class Backend(Protocol):
@@ -62,18 +64,20 @@ class Worker:
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         """Work until `should_stop`, then store the fits in flight."""
+        stopping, last_wanted = False, time.monotonic()
         while True:
             if time.monotonic() - self._last_poll >= _POLL_SECONDS:
                 self._follow_queue()
-                if should_stop():
+                stopping = should_stop()
+                last_wanted = time.monotonic() if self._lanes else last_wanted
+                abandoned = time.monotonic() - last_wanted > _GRACE_SECONDS
+                if stopping and (abandoned or not self._flying):
                     break
-            self._send()
+            if not stopping:
+                self._send()
             self._receive()
             if time.monotonic() - self._last_status >= _STATUS_SECONDS:
                 self._report()
-        while self._flying:
-            self._receive()
-        self._follow_queue()
         self._report()
 
     def _follow_queue(self) -> None:
@@ -83,9 +87,9 @@ class Worker:
             if queued.get(name) != self.requests[name]:
                 self._close(name)
             elif finished:
+                queue.withdraw(name)
                 self._report()
                 self._close(name)
-                queue.withdraw(name)
                 del queued[name]
         self.requests = queued
         for name, request in queued.items():
@@ -99,6 +103,8 @@ class Worker:
     def _open(self, name: str, request: Request) -> None:
         try:
             lanes = open_lanes(request)
+            for lane in lanes:
+                check_can_travel(lane.plan.models[lane.series.model])
         except UserError as error:
             queue.refuse(name, str(error))
             return
@@ -115,7 +121,7 @@ class Worker:
         self._record(self._lanes.pop(name))
 
     def _record(self, lanes: list[Lane]) -> None:
-        entries = {}
+        entries: dict[str, Any] = {}
         for lane in lanes:
             if lane.waiting or lane.timings:
                 dataset = lane.plan.study.dataset
@@ -124,19 +130,21 @@ class Worker:
             store.record(entries)
 
     def _send(self) -> None:
-        while len(self._flying) < self.backend.slots:
-            if self._crashed:
+        if self._crashes:
+            # A suspect runs with nothing beside it, so that its crash is blamed on no other fit.
+            if not self._flying:
                 lane, subset = self._crashed.popleft()
-                subsets: tuple[Subset, ...] = (subset,)
-            elif chosen := self._next_lane():
-                lane, subsets = chosen, self._take(chosen)
-            else:
-                return
-            if subsets:
-                plan, series = lane.plan, lane.series
-                preprocessing = prepare(plan.labelled.pool, series.preprocessing)
-                batch = Batch(lane.job, series, plan.models[series.model], preprocessing, subsets)
-                self._flying[self.backend.submit(plan.labelled, batch)] = lane, subsets
+                self._submit(lane, (subset,))
+            return
+        while len(self._flying) < self.backend.slots and (chosen := self._next_lane()):
+            if subsets := self._take(chosen):
+                self._submit(chosen, subsets)
+
+    def _submit(self, lane: Lane, subsets: tuple[Subset, ...]) -> None:
+        plan, series = lane.plan, lane.series
+        preprocessing = prepare(plan.labelled.pool, series.preprocessing)
+        batch = Batch(lane.job, series, plan.models[series.model], preprocessing, subsets)
+        self._flying[self.backend.submit(plan.labelled, batch)] = lane, subsets
 
     def _next_lane(self) -> Lane | None:
         ranked = [
@@ -171,6 +179,8 @@ class Worker:
                 results, seconds = future.result()
             except UserError:
                 raise
+            except CancelledError as error:
+                raise UserError("The Dask scheduler was lost. Finished fits are kept.") from error
             except Exception as error:
                 self._after_crash(lane, subsets, error)
                 continue
@@ -185,10 +195,11 @@ class Worker:
             if self._crashes[lane.shelf, subset] < _CRASHES_ALLOWED:
                 self._crashed.append((lane, subset))
             else:
-                del self._crashes[lane.shelf, subset]
                 self._store(lane, {subset: Failure(f"Its process crashed. {describe(error)}")})
 
     def _store(self, lane: Lane, results: dict[Subset, Result]) -> None:
+        for subset in results:
+            del self._crashes[lane.shelf, subset]
         if lane.job == "predictions":
             self._keep_fits(lane, results)
         self._put(lane.shelf, results)

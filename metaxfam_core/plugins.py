@@ -36,7 +36,7 @@ _in_this_program: dict[tuple[type, str], Any] = {}
 
 
 def register(entry: Any) -> None:
-    """Add a frozen dataclass with a `name` and a `version`."""
+    """Add a frozen dataclass with a `name`. Its `version` is filled in from its code on lookup."""
     plugin = _loading.get()
     if plugin is None:
         _in_this_program[type(entry), entry.name] = entry

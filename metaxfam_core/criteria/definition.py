@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 from metaxfam_core import plugins
-from metaxfam_core.code_version import code_version
 from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.errors import unknown_name
 
@@ -56,10 +55,10 @@ def criterion(
         raise unknown_name("value of sees", sees, ["inputs", "pilot"])
 
     def register(function: Function) -> Function:
-        name, version = function.__name__, code_version(function)
+        name = function.__name__
         summary = _summary(function) or "Your own criterion."
         plugins.register(
-            Criterion(name, label or name, sees, summary, version, function, applies=applies)
+            Criterion(name, label or name, sees, summary, "", function, applies=applies)
         )
         return function
 

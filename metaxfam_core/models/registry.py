@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from metaxfam_core import plugins
-from metaxfam_core.code_version import code_version
 from metaxfam_core.digest import digest
 from metaxfam_core.errors import UserError
 
@@ -138,9 +137,7 @@ def model(label: str | None = None, images: bool = False) -> Callable[[Builder],
         if name in BUILT_IN:
             raise UserError(f"{name!r} is a built-in model. Give yours another name.")
         summary = " ".join((build.__doc__ or "Your own model.").split())
-        plugins.register(
-            ModelClass(name, label or name, summary, code_version(build), build, images)
-        )
+        plugins.register(ModelClass(name, label or name, summary, "", build, images))
         return build
 
     return register

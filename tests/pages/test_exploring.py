@@ -1,0 +1,126 @@
+"""The three uses, on the built-in results: demo the finding, explore criteria, pick by hand."""
+
+import re
+from urllib.parse import parse_qs, urlparse
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import metaxfam_core as mx
+from tests.pages.driving import click_mark, settle, visit
+
+
+def query(page):
+    return parse_qs(urlparse(page.url).query)
+
+
+def choose(page, label):
+    page.get_by_test_id("stButtonGroup").get_by_text(label, exact=True).first.click()
+    settle(page)
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.locator(f".st-key-download-{name}-csv button:visible").click()
+    return pd.read_csv(download.value.path())
+
+
+def test_a_first_visit_to_a_sub_page_has_the_navigation(server, page):
+    visit(page, f"{server.url}/pick")
+    expect(page.get_by_role("heading", name="Pick training families")).to_be_visible()
+    expect(page.get_by_test_id("stTopNavLink")).to_have_count(5)
+
+
+def test_the_finding_is_told_from_the_data_with_no_fit(server, page):
+    visit(page, server.url)
+    rho = mx.results("finding").set_index(["criterion", "target", "model"]).rho["mmd", "C22"]
+    expect(page.locator(".headline strong")).to_have_text([f"{rho.forest:.2f}", f"{rho.cnn:.2f}"])
+    expect(page.locator(".js-plotly-plot")).to_have_count(8)
+    assert not (server.home / "fits").exists()
+    assert len(downloaded(page, "choice")) == 231
+
+    page.get_by_role("link", name="See this in Criteria").nth(6).click()
+    expect(page.locator(".st-key-chart-rankings-0")).to_contain_text("153 subsets")
+    assert query(page)["dataset"] == ["metaxfam-d"]
+
+
+def test_from_the_matrix_to_a_scatter_to_pick(server, page):
+    visit(page, f"{server.url}/criteria?models=forest&models=cnn&preprocessing=raw&targets=C33")
+    click_mark(page, page.locator(".st-key-chart-matrix .bars .point").nth(20))
+    expect(page.locator("#subsets")).to_contain_text("CNN · raw inputs · C33 · pairs")
+    assert query(page)["criterion"] != ["mmd"]
+
+    click_mark(page, page.locator(".st-key-chart-subsets .scatterlayer .point").nth(100))
+    selected = page.get_by_text(re.compile("^Selected: "))
+    names = selected.inner_text().removeprefix("Selected: ").split(" + ")
+    score = re.search(r"R² (\S+), percentile", selected.locator("..").inner_text())[1]
+    page.reload()
+    expect(selected).to_contain_text(names[0])
+
+    page.get_by_role("link", name="Open in Pick").click()
+    expect(page.locator(".headline strong").nth(1)).to_have_text(score)
+    assert len(query(page)["families"]) == 2
+
+
+def test_every_closer_look_draws_and_a_missing_setting_is_offered(server, page):
+    visit(page, f"{server.url}/criteria?dataset=metaxfam-d&score=pooled_r2&test_families=chevron")
+    looks = {
+        "Agreement": ".st-key-chart-agreement",
+        "What moves the ranking": ".st-key-chart-factors",
+        "Regret": ".st-key-chart-regret",
+        "Families": ".st-key-chart-families",
+        "Definitions": ".katex >> nth=15",
+    }
+    for label, selector in looks.items():
+        choose(page, label)
+        expect(page.locator(selector)).to_be_visible()
+    assert set(downloaded(page, "rankings-0").n) == {136}
+
+    visit(page, f"{server.url}/criteria?models=ridge&preprocessing=pca&targets=C12")
+    page.get_by_role("button", name="Run now").click()
+    expect(page.locator(".st-key-chart-rankings-0")).to_contain_text("231 subsets")
+
+
+def test_a_pick_of_any_size_is_trained_pinned_and_improved(server, page):
+    visit(
+        page, f"{server.url}/pick?models=ridge&preprocessing=pca&families=circle&families=layered"
+    )
+    score = page.locator(".headline strong")
+    pair = score.inner_text()
+    page.get_by_role("button", name="Pin this pick").click()
+    settle(page)
+    choose(page, "kagome")
+    expect(score).not_to_have_text(re.compile(f"^({pair}|…)$"))
+    expect(page.locator("table.plain")).to_contain_text(f"circle + layered{pair}")
+    expect(page.locator("table.plain")).to_contain_text(f"(current){score.inner_text()}")
+
+    choose(page, "Predicted against true")
+    expect(page.locator(".st-key-chart-predictions-0")).to_be_visible()
+    choose(page, "Map of all pairs")
+    click_mark(page, page.locator(".st-key-chart-pair-map .bars .point").nth(40))
+    assert len(query(page)["families"]) == 2
+    page.get_by_role("button", name="Use", exact=True).click()
+    expect(page.get_by_text("This is the recommended subset")).to_be_visible()
+
+
+def test_a_sample_is_recomputed_and_a_criterion_uploaded(server, page, tmp_path):
+    visit(page, f"{server.url}/criteria?models=ridge&preprocessing=pca&targets=C22&show=own")
+    page.get_by_role("button", name="Recompute a sample").click()
+    expect(page.get_by_text("3 of 3 match")).to_be_visible()
+
+    template = downloaded(page, "costs")
+    template.assign(cost=template.families.str.len()).to_csv(tmp_path / "brevity.csv", index=False)
+    page.locator("input[type=file]").set_input_files(tmp_path / "brevity.csv")
+    expect(page.get_by_text("brevity.csv")).to_be_visible()
+    settle(page)
+    page.get_by_role("button", name="Add criterion").click()
+    expect(page.locator(".st-key-chart-rankings-0")).to_contain_text("brevity")
+
+
+@pytest.mark.parametrize(
+    "path", ["criteria?models=&dataset=gone", "pick?families=&pin=x.1&target=no"]
+)
+def test_an_empty_or_stale_link_gives_a_hint(server, page, path):
+    visit(page, f"{server.url}/{path}")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("Choose")

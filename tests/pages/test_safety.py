@@ -1,0 +1,103 @@
+"""Nothing leaves the machine, users' names stay text, and sessions do not trip over each other."""
+
+import tomllib
+from urllib.parse import urlencode, urlparse
+
+import psutil
+from playwright.sync_api import expect
+
+import metaxfam_core as mx
+from metaxfam_core.study import saved as studies
+from metaxfam_core.study.plan import make_plan
+from tests.analysis.planted import noise, plant
+from tests.pages.driving import new_page, settle, visit
+from tests.support import ROOT, saved, table_dataset
+
+PAGES = ("", "criteria", "pick", "data", "studies")
+NAMES = [
+    "![x](/planted.png)",
+    '<img src="/planted.png">',
+    '<a href="/planted">link</a>',
+    "[link](/planted)",
+    "**bold** :red[x] $y$",
+    "=1+1",
+    "www.planted.invalid",
+    "</script>%{x}",
+    ":material/home:",
+]
+
+
+def record_requests(page):
+    """Anything not aimed at loopback is stopped in the browser, as well as noted."""
+    seen = []
+    page.on("request", lambda request: seen.append(request.url))
+    page.on("websocket", lambda socket: seen.append(socket.url))
+    page.route(
+        lambda url: urlparse(url).hostname not in (None, "127.0.0.1"), lambda route: route.abort()
+    )
+    return seen
+
+
+def test_the_server_listens_on_loopback_only(server):
+    sockets = psutil.Process(server.process.pid).net_connections()
+    assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    config = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())
+    assert config["server"]["address"] == "127.0.0.1"
+    assert config["browser"]["gatherUsageStats"] is False
+
+
+def test_no_page_or_report_reaches_outside_or_renders_a_name(server, page, tmp_path):
+    study = mx.Study(saved(table_dataset("odd", NAMES)), ["y"], ["forest", "ridge"])
+    plant(make_plan(study), noise(0, len(NAMES)))
+    studies.save(study, NAMES[0])
+    seen = record_requests(page)
+    picked = urlencode({"dataset": "odd", "families": NAMES[:2], "pin": "2.3"}, doseq=True)
+    paths = [f"{name}?dataset=odd" for name in PAGES]
+    paths += ["criteria?dataset=odd&show=families", f"pick?{picked}&show=pairs"]
+    for path in paths:
+        visit(page, f"{server.url}/{path}")
+        expect(
+            page.locator("[href*='//planted'], [href$='/planted'], [href*='.invalid']")
+        ).to_have_count(0, timeout=500)
+    shown = page.locator(".st-key-family-list button").all_inner_texts()
+    assert [text.replace("\u2060", "") for text in shown] == NAMES
+
+    errors = []
+    page.on("pageerror", errors.append)
+    page.goto(mx.write_report(study, tmp_path / "report.html").as_uri())
+    expect(page.locator(".js-plotly-plot .main-svg >> visible=true").first).to_be_visible()
+    expect(page.locator(".ytick", has_text=NAMES[2])).to_have_count(1)
+    assert not errors
+    assert {urlparse(url).hostname for url in seen} <= {"127.0.0.1", None}
+    assert not [url for url in seen if "planted" in urlparse(url).path]
+
+
+def test_five_sessions_explore_while_a_study_runs(server, browser):
+    study = studies.save(mx.Study("metaxfam-d", ["C22"], ["knn"], budgets=[5], max_subsets=8000))
+    studies.start(study)
+    clicks = {
+        "criteria?dataset=metaxfam-d&models=knn&preprocessing=raw&targets=C22&budgets=2&budgets=5": [
+            "Ridge",
+            "Regret",
+        ],
+        "criteria": ["PCA", "Agreement"],
+        "pick?models=ridge": ["circle", "C11"],
+        "pick?models=ridge&dataset=metaxfam-d": ["honeycomb", "PCA"],
+        "studies": [],
+    }
+    pages = {path: new_page(browser) for path in clicks}
+    for path, page in pages.items():
+        page.goto(f"{server.url}/{path}")
+    for turn in range(2):
+        for path, page in pages.items():
+            for label in clicks[path][turn : turn + 1]:
+                page.get_by_test_id("stButtonGroup").get_by_text(label, exact=True).first.click()
+    assert studies.state(study).phase == "running"
+    studies.pause(study)
+    for page in pages.values():
+        settle(page)
+        expect(page.get_by_test_id("stAlertContentError")).to_have_count(0, timeout=500)
+        page.context.close()
+    assert "Traceback" not in "".join(
+        log.read_text() for log in server.home.parent.glob("server-*.log")
+    )

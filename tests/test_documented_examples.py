@@ -1,0 +1,36 @@
+import re
+import subprocess
+import sys
+
+from metaxfam_core.arguments import build_parser
+from metaxfam_core.study.spec import read_study
+from tests.support import ROOT
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_worked_examples_run_as_a_plain_script(tmp_path):
+    script = tmp_path / "examples.py"
+    script.write_text("\n".join(blocks(ROOT / "docs" / "extending.md", "python")), encoding="utf-8")
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "median_gap" in done.stdout
+    assert "'cached': 90, 'fitted': 45" in done.stdout
+    assert "extra_trees/raw" in done.stdout
+    assert "Which criteria hold up on sites?" in (tmp_path / "sites.html").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_documented_commands_parse_and_study_files_read(tmp_path):
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    lines = [line for page in pages for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [line.partition("#")[0].split()[1:] for line in lines if line.startswith("metaxfam")]
+    assert len(commands) >= 3
+    for arguments in commands:
+        build_parser().parse_args(arguments)
+    for block in (block for page in pages for block in blocks(page, "toml")):
+        (tmp_path / "study.toml").write_text(block, encoding="utf-8")
+        assert read_study(tmp_path / "study.toml").dataset

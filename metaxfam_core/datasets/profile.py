@@ -18,6 +18,13 @@ def densities(pool: Pool) -> np.ndarray:
     return np.asarray(pool.distinct_inputs.mean(axis=(1, 2))[pool.input_index])
 
 
+@per_pool
+def column_order(pool: Pool) -> np.ndarray:
+    """A table's columns, with those that only say yes or no last."""
+    inputs = pool.distinct_inputs
+    return np.argsort(((inputs == 0) | (inputs == 1)).all(axis=0), kind="stable")
+
+
 def histogram_table(pool: Pool, measures: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """The filled bins of each measure in each family, with that family's median.
 

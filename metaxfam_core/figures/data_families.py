@@ -14,7 +14,7 @@ _PANEL_GAP = 0.04
 _ROW_PIXELS = 27
 _TALLEST_BAR = 0.8
 # The share of the map's width that one letter takes, and of its height that one line takes.
-_LETTER_WIDTH, _LINE_HEIGHT = 0.016, 0.045
+_LETTER_WIDTH, _LINE_HEIGHT = 0.02, 0.06
 
 
 def family_names(families: Sequence[str], longest: int = 26) -> list[str]:
@@ -84,13 +84,18 @@ def family_map(table: pd.DataFrame, chosen: str) -> Figure:
         )
 
     own_centre = centres[centres.family == chosen]
-    named = _with_room(pd.concat([own_centre, centres]), np.ptp(table[["first", "second"]], axis=0))
+    extent = np.ptp(table[["first", "second"]].to_numpy(), axis=0)
+    named = _with_room(pd.concat([own_centre, centres[centres.family != chosen]]), extent)
+    above = named["second"] + extent[1] * _LINE_HEIGHT / 3
+    names = [
+        f"<b>{name_of[each]}</b>" if each == chosen else name_of[each] for each in named.family
+    ]
     traces = [
         dots(rows[rows.family != chosen], style.FAINT, 4),
         dots(rows[rows.family == chosen], style.translucent(style.SELECTION, 0.6), 6),
         dots(centres, style.ACCENT, 10),
         dots(own_centre, style.SELECTION, 14),
-        style.texts(named["first"], named["second"], list(named.family.map(name_of)), "top center"),
+        style.texts(named["first"], above, names, "top center"),
     ]
     return style.figure(
         traces,
@@ -101,12 +106,14 @@ def family_map(table: pd.DataFrame, chosen: str) -> Figure:
 
 
 def _with_room(centres: pd.DataFrame, extent: np.ndarray) -> pd.DataFrame:
-    """The centres whose names would not run into an earlier name."""
+    """The centres whose names would cover no earlier name and no other centre, and the first."""
     places = centres[["first", "second"]].to_numpy() / np.where(extent > 0, extent, 1)
     reach = np.array([len(name) for name in family_names(list(centres.family))]) * _LETTER_WIDTH / 2
-    kept: list[int] = []
-    for index, place in enumerate(places):
-        across, up = np.abs(places[kept] - place).T
-        if not ((across < reach[kept] + reach[index]) & (up < _LINE_HEIGHT)).any():
+    kept = [0]
+    for index in range(1, len(places)):
+        across, up = (places - places[index]).T
+        meets_name = (np.abs(across) < reach + reach[index]) & (np.abs(up) < _LINE_HEIGHT)
+        covers_dot = (np.abs(across) < reach[index]) & (up > _LINE_HEIGHT / 4) & (up < _LINE_HEIGHT)
+        if not meets_name[kept].any() and not covers_dot.any():
             kept.append(index)
     return centres.iloc[kept]

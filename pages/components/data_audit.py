@@ -95,7 +95,7 @@ def _show_across(dataset: Dataset, pairs: pd.DataFrame) -> None:
         + (shifts if dataset.has_cells else "")
     )
     cards = st.grid(4, min_column_width=250, border=True)
-    with st.container(horizontal=True, horizontal_alignment="distribute"):
+    with st.container(horizontal=True, horizontal_alignment="right"):
         shown = one_page(range(len(pairs)), _PAIRS_A_PAGE, "pairs")
         download(lambda: pairs, "shared-between-families")
     for pair in pairs.iloc[list(shown)].itertuples():

@@ -6,7 +6,7 @@ import streamlit as st
 
 from metaxfam_core.criteria.anisotropy import anisotropy, has_stiffness
 from metaxfam_core.datasets.dataset import Dataset, distinct_rows
-from metaxfam_core.datasets.profile import densities, histogram_table, map_table
+from metaxfam_core.datasets.profile import column_order, densities, histogram_table, map_table
 from metaxfam_core.figures import data_families
 from metaxfam_core.figures.labels import GLOSSARY, family_label, rounded, target_label
 from metaxfam_core.study.plan import default_target, make_plan
@@ -45,7 +45,10 @@ def show_families(dataset: Dataset) -> None:
             target = choose_target(dataset)
         rows = np.flatnonzero(dataset.family_index == dataset.families.index(family))
         rows = rows[np.argsort(dataset.targets[target][rows], kind="stable")]
-        (_show_cells if dataset.has_cells else _show_rows)(dataset, rows, target)
+        if dataset.has_cells:
+            _show_cells(dataset, rows, target)
+        else:
+            _show_rows(dataset, rows, target, column_order(pool))
     with overview:
         st.subheader("A map of all families", anchor=False)
         with st.spinner("Finding the principal components"):
@@ -78,22 +81,21 @@ def show_distributions(dataset: Dataset) -> None:
         if dataset.has_cells:
             measures["Density (solid fraction)"] = densities(pool)
         else:
-            column = url_state.choose_one(
-                st.selectbox, "Input", dataset.columns, "input", width=260
-            )
-            measures[column] = pool.distinct_inputs[pool.input_index, dataset.columns.index(column)]
-        if dataset.has_cells and len(pool.family_index) < len(dataset.family_index):
-            notes.append(
-                "They are chosen toward a common density histogram, but the match is loose."
-            )
-        if has_stiffness(pool):
-            measures["Anisotropy"] = anisotropy(labels["C11"], labels["C22"])
-            notes.append(f"Anisotropy is {GLOSSARY['anisotropy']}")
-        notes.append("Triangles mark medians.")
-        table = histogram_table(pool, measures)
-        medians = table[table.measure == target_label(target)].drop_duplicates("family")
-        order = list(medians.sort_values("median", ascending=False).family)
-        shown = one_page(order, FAMILIES_A_PAGE, "histograms")
+            places = {dataset.columns[place]: place for place in column_order(pool)}
+            column = url_state.choose_one(st.selectbox, "Input", list(places), "input", width=300)
+            measures[column] = pool.distinct_inputs[pool.input_index, places[column]]
+    if dataset.has_cells and len(pool.family_index) < len(dataset.family_index):
+        notes.append("They are chosen toward a common density histogram, but the match is loose.")
+    notes.append("Triangles mark medians.")
+    if has_stiffness(pool):
+        measures["Anisotropy"] = anisotropy(labels["C11"], labels["C22"])
+        notes.append(f"Anisotropy is {GLOSSARY['anisotropy']}")
+    table = histogram_table(pool, measures)
+    medians = table[table.measure == target_label(target)].drop_duplicates("family")
+    order = list(medians.sort_values("median", ascending=False).family)
+    if len(order) > FAMILIES_A_PAGE:
+        st.caption(f"{FAMILIES_A_PAGE} of the {len(order)} families a page, highest median first.")
+    shown = one_page(order, FAMILIES_A_PAGE, "histograms")
     chart(data_families.histograms(table, shown), table, "distributions", escape(" ".join(notes)))
 
 
@@ -114,12 +116,13 @@ def _show_cells(dataset: Dataset, rows: np.ndarray, target: str) -> None:
         pictures.show_cells((dataset.inputs[r], rounded(values[r])) for r in distinct[start::pages])
 
 
-def _show_rows(dataset: Dataset, rows: np.ndarray, target: str) -> None:
+def _show_rows(dataset: Dataset, rows: np.ndarray, target: str, places: np.ndarray) -> None:
     shown = rows[:: -(-len(rows) // _MOST_ROWS_SHOWN)]
-    inputs = dict(zip(dataset.columns[:_MOST_COLUMNS_SHOWN], dataset.inputs[shown].T, strict=False))
-    st.caption(
-        f"{len(shown):,} of its {len(rows):,} rows, from low to high {escape(target)}, with "
-        f"{len(inputs):,} of {len(dataset.columns):,} inputs as a model gets them."
+    inputs = {dataset.columns[at]: dataset.inputs[shown, at] for at in places[:_MOST_COLUMNS_SHOWN]}
+    sample = f"{len(shown):,} of its " if len(shown) < len(rows) else ""
+    some = (
+        f", with {len(inputs)} of the {len(places):,} inputs" if len(inputs) < len(places) else ""
     )
+    st.caption(f"{sample}{len(rows):,} rows, from low to high {escape(target)}{some}.")
     table = pd.DataFrame({target: dataset.targets[target][shown]} | inputs)
     st.dataframe(table, hide_index=True, height=400)

@@ -37,7 +37,7 @@ def choose_and_summarise() -> Dataset:
         dataset = library.load_dataset(name)
         with actions:
             _offer_export(dataset)
-        is_new = st.session_state.get(JUST_IMPORTED) == name
+        is_new = st.session_state.pop(JUST_IMPORTED, None) == name
         if is_new:
             st.success(escape(f"Imported {name}."), icon=":material/check:")
         st.markdown(f"{describe(dataset)} {escape(_origin(dataset))}")

@@ -117,7 +117,7 @@ def test_a_zip_of_cells_is_solved_audited_exported_and_deleted(server, page, tmp
                 Image.fromarray(255 * cell[::-1]).save(entry, "PNG")
     upload(page, server, tmp_path / "drawn.zip")
     expect(page.get_by_text("30 cells in 3 families")).to_be_visible()
-    page.get_by_text("Swap solid and void").click()
+    page.get_by_text("Swap solid and void", exact=True).click()
     expect(page.get_by_text("light pixels")).to_be_visible()
     page.get_by_role("combobox", name="Plane").click()
     page.get_by_role("option", name="Plane stress").click()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import metaxfam_core
 from metaxfam_core.study import queue, saved, storage, store
+from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.spec import Study
 from tests import support
 from tests.pages.driving import settle, visit
@@ -83,6 +84,7 @@ def test_a_study_outlives_a_reload_and_a_second_start_fits_nothing(server, page)
     press(card, "Download")
     assert len(pd.read_parquet(downloaded(page, "Parquet"))) == 72
     assert Study(**tomllib.loads(downloaded(page, "Study file").read_text())) == study
+    assert "<html" in downloaded(page, "Report").read_text()
     page.keyboard.press("Escape")
     card.get_by_role("link", name="Open in Criteria").click()
     expect(page.locator(".st-key-chart-rankings-0 .js-plotly-plot")).to_be_visible()
@@ -130,6 +132,20 @@ def test_failures_give_their_reason_and_can_be_retried(server, page, tmp_path):
     support.wait_until(lambda: not saved.failures(failing.study))
     expect(card).to_contain_text("Finished")
     expect(card).not_to_contain_text("failed")
+
+
+def test_scores_from_elsewhere_come_back_as_a_model(server, page, tmp_path):
+    name = support.saved(support.table_dataset("outside", families=4))
+    study = saved.save(Study(name, models=("ridge",))).study
+    visit(page, f"{server.url}/studies")
+    press(card_of(page, study), "Add a model's scores")
+    planned = pd.read_csv(downloaded(page, "Planned subsets"))
+    planned.assign(r2=0.5).to_csv(tmp_path / "scores.csv", index=False)
+    page.locator("input[type=file]").set_input_files(tmp_path / "scores.csv")
+    page.get_by_label("The model's name").fill("my-network")
+    press(page, "Add scores")
+    expect(page.get_by_text("Added 6 fits")).to_be_visible()
+    assert "my-network" in make_plan(study).models
 
 
 def test_deleting_a_study_and_clearing_its_fits_both_ask_first(server, page):

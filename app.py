@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from pages.components.frame import explaining_mistakes, preload, set_up_page
+from pages.components.frame import explaining_mistakes, set_up_page
+from pages.components.warm_up import warm_up
 
 PAGES = {
     "finding": (":material/auto_stories:", "The result, step by step."),
@@ -24,4 +25,4 @@ def main() -> None:
 
 
 # As an App, a first visit straight to a sub-page still goes through `main`.
-app = st.App(main, lifespan=preload)
+app = st.App(main, lifespan=warm_up)

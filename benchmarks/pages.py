@@ -25,7 +25,9 @@ _CONTROLS = {
         "Ridge", "Ridge", "kNN", "PCA", "PCA", "kNN", "C33", "C33", "CNN", "4", "4", "CNN",
         "Agreement", "What moves the ranking", "Regret", "Families", "Definitions", "Reasons",
     ],
-    "pick": ["chevron", "kagome", "Ridge", "C11", "PCA", "Map of all pairs", "C33", "Each unseen family"],
+    "pick?families=circle&families=kagome": [
+        "Ridge", "C11", "PCA", "Map of all pairs", "kNN", "C33", "Each unseen family", "raw inputs",
+    ],
 }  # fmt: skip
 
 

@@ -140,7 +140,7 @@ def audit(dataset: str) -> pd.DataFrame:
     table, total = duplicates.audit(loaded), duplicates.summary(loaded)
     table.attrs["notes"] = [
         *loaded.about.get("notes", ()),
-        f"{total.rows:,} rows in {len(table)} families; {total.duplicate_share:.1%} are duplicates. "
+        f"{total.rows:,} rows in {len(table)} families, {total.duplicate_share:.1%} duplicates. "
         f"In a random 75/25 split, {total.leaked_test_share:.1%} of test rows occur in training.",
     ]
     return table
@@ -249,7 +249,7 @@ def planned_subsets(study: StudyLike) -> pd.DataFrame:
 def import_scores(
     study: StudyLike, source: str | Path | pd.DataFrame, name: str, replace: bool = False
 ) -> int:
-    """Add a model trained elsewhere, from `planned_subsets` with `r2` filled in. Counts its fits."""
+    """Add a model trained elsewhere, from `planned_subsets` with `r2` filled in; count fits."""
     from metaxfam_core.exchange import save_scores
 
     return save_scores(make_plan(_study(study)), source, name, replace)

@@ -1,4 +1,4 @@
-"""The `metaxfam` command: it calls the API, and prints. Results go to stdout, the rest to stderr."""
+"""The `metaxfam` command: it calls the API, and prints results to stdout, the rest to stderr."""
 
 from __future__ import annotations
 
@@ -97,9 +97,7 @@ def _cell_options(args: Namespace) -> dict[str, Any]:
 def _report_run(counts: dict[str, int]) -> None:
     _say("{planned:,} fits planned: {cached:,} cached, {fitted:,} fitted.".format(**counts))
     if counts["failed"]:
-        _say(
-            f"{counts['failed']:,} failed. See `results --table failures`; `run --retry` refits them."
-        )
+        _say(f"{counts['failed']:,} failed. See `results --table failures`, and `run --retry`.")
     if counts["left"]:
         _say(f"It was paused from the dashboard with {counts['left']:,} left.")
         sys.exit(1)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import product
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -101,7 +101,8 @@ def save_scores(plan: Plan, source: Source | pd.DataFrame, name: str, replace: b
             else (1 - value) * labels.squares[family]
         )
     version = digest(sorted(scores.items()))
-    catalogue, results = {}, {}
+    catalogue: dict[str, Any] = {}
+    results = {}
     for target, fits in sums.items():
         series = Series(labelled.id, target, name, version, "raw", plan.study.seeds[0])
         # A planned subset that was left out counts as missing, and does not end the prefix.

@@ -1,4 +1,4 @@
-"""Rebuilds the results that ship in the package. `make results` runs it in a workspace of its own."""
+"""Rebuilds the results that ship in the package. `make results` gives it its own workspace."""
 
 from itertools import product
 from pathlib import Path

@@ -76,6 +76,10 @@ def test_a_model_trained_elsewhere_keeps_its_scores(study, tmp_path):
         mx.import_scores(study, planned.assign(r2=2.0), "other")
     with pytest.raises(mx.UserError, match="built-in"):
         mx.import_scores(study, planned, "forest")
+    mx.clear("toy")
+    assert mx.storage().model.dropna().tolist() == ["net"]
+    mx.clear("toy", "net")
+    assert mx.storage().model.dropna().empty
 
 
 def test_names_stay_text_in_the_report(study, tmp_path):

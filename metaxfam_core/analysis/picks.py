@@ -130,7 +130,7 @@ def predictions_table(
 def best_changes(
     analysis: Analysis, target: str, subset: Subset, criterion: str
 ) -> tuple[Subset | None, Subset | None]:
-    """The cheapest subset with one family added, and with one swapped, if that is an improvement."""
+    """The cheapest subset with one family added, and with one swapped, if that is cheaper."""
     scope = analysis.plan.scope
     outside = [family for family in scope.candidates if family not in subset]
 

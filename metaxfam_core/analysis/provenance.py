@@ -31,7 +31,7 @@ def provenance(*analyses: Analysis) -> str:
 
 
 def check_request(analysis: Analysis, settings: list[Setting]) -> Request:
-    """Refits the first few subsets of settings that differ only in model, under keys of their own."""
+    """Refits the first few subsets of settings that differ only in model, under separate keys."""
     plan, first = analysis.plan, settings[0]
     study = replace(
         plan.study,

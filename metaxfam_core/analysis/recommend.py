@@ -43,7 +43,7 @@ def recommend(
     top: int = 10,
     work: int = WORK,
 ) -> pd.DataFrame:
-    """Best first. Excluded families are still scored. `attrs["exhaustive"]` says if all were tried."""
+    """Best first. Excluded families are still scored. `attrs["exhaustive"]`: were all tried?"""
     plan = analysis.plan
     required, excluded = plan.family_indices(require), plan.family_indices(exclude)
     allowed = [family for family in plan.scope.candidates if family not in excluded]

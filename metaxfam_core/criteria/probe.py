@@ -21,7 +21,7 @@ _SMOOTHING_WIDTH = 4
     "Pilot probe",
     "pilot",
     "added",
-    r"\mathbb{E}_{\mathrm{pilot}\,f}\big(\tfrac13\textstyle\sum_{j} \hat y_j - y\big)^2 \big/ \hat\sigma_f^2",
+    r"\mathbb{E}_f\big(\tfrac13(\hat y_1 + \hat y_2 + \hat y_3) - y\big)^2 \big/ \hat\sigma_f^2",
 )
 def pilot_probe(pool: Pool, train: FamilyIndex) -> CostPerFamily:
     """It rehearses the study in miniature: three cheap learners train on the subset's pilot rows,

@@ -24,7 +24,7 @@ GLOSSARY = {
     "pilot": "A few labelled rows from each family: the only labels a criterion may see. They are "
     "never scored.",
     "interval": "A 95% interval, from leaving out one family at a time.",
-    "regret": "How far the criterion's first pick falls short: 0 is the best subset, 1 a random one.",
+    "regret": "How far the first pick falls short: 0 is the best subset, 1 a random one.",
     "ceiling": "The highest ρ that any criterion could expect, given how much the scores change "
     "with the model's seed.",
     "percentile": "The share of subsets that it beats. 100 is the best.",

@@ -42,7 +42,7 @@ def matrix_figure(
     colours = [style.rho_colour(rho) for rho in table.rho]
     right = max(place.values()) + 0.5
     badges = [
-        f'<span style="color:{style.VERDICT_COLOURS[verdict]}">  <b>{verdict}</b></span>'
+        style.coloured(f"  <b>{verdict}</b>", style.VERDICT_COLOURS[verdict])
         for verdict in verdicts.verdict
     ]
     traces = [
@@ -60,8 +60,9 @@ def matrix_figure(
     if selected and selected[1] in place:
         traces.append(style.outline(place[selected[1]], row_of[selected[0]]))
     ticks = [
-        f'<span style="color:{style.model_colour(each.model)}">'
-        f"{plain(names.column(each.model, each.preprocessing), 26)}</span>"
+        style.coloured(
+            plain(names.column(each.model, each.preprocessing), 26), style.model_colour(each.model)
+        )
         for each in place
     ]
     labels = [plain(names.criteria[name], 26) for name in row_of]
@@ -105,8 +106,8 @@ def spread_figure(
     traces.append(style.points(medians[order], range(len(order)), hover, tick, name="Median"))
     verdict_of = dict(zip(verdicts.criterion, verdicts.verdict, strict=True))
     labels = [
-        f'{plain(names.criteria[name], 26)} <span style="color:'
-        f'{style.VERDICT_COLOURS[verdict_of[name]]}">· {verdict_of[name]}</span>'
+        plain(names.criteria[name], 26)
+        + style.coloured(f" · {verdict_of[name]}", style.VERDICT_COLOURS[verdict_of[name]])
         for name in order
     ]
     title = {

@@ -12,9 +12,9 @@ from metaxfam_core.figures.labels import Names, number, span
 from metaxfam_core.figures.style import plain
 
 COLUMNS_A_CHART = 4
-_ROW_PIXELS = 31
+_ROW_PIXELS = 32
 _COLUMN_SHARE = 0.8
-_LABEL_LIFT = 0.42
+_LABEL_LIFT = 0.37
 
 
 def describe_rho(row: Any, names: Names) -> str:
@@ -91,7 +91,7 @@ def _column(
         "line": {"width": 1.5, "color": colour},
     }
     traces = [
-        style.spans([left] * len(y), [right] * len(y), y, style.translucent(style.NEUTRAL, 0.16)),
+        style.spans([left] * len(y), [right] * len(y), y, style.translucent(style.NEUTRAL, 0.3)),
         style.line(
             [each for _ in y for each in (zero, zero, None)],
             [each for row in y for each in (row - 0.16, row + 0.16, None)],
@@ -112,7 +112,7 @@ def _column(
     ]
     for row in np.flatnonzero(ranking.criterion == followed):
         band = style.translucent(style.ACCENT, 0.13)
-        traces.insert(0, style.line([left, right], [row - 0.24] * 2, band, width=_ROW_PIXELS - 1))
+        traces.insert(0, style.line([left, right], [row - 0.22] * 2, band, width=_ROW_PIXELS - 1))
     if not np.isnan(ceiling):
         hover = f"Ceiling {number(ceiling)}: seed noise keeps any criterion's ρ below about this"
         mark = {"symbol": "triangle-up", "size": 9, "color": colour}

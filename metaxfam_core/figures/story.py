@@ -49,7 +49,7 @@ def intervals_figure(table: pd.DataFrame, names: Names, title: str) -> Figure:
 def slope_figure(
     table: pd.DataFrame, headings: Sequence[str], colours: Mapping[str, str], title: str
 ) -> Figure:
-    """One line a row, from `before` to `after`. Those in `colours` stand out; `published` ones are dashed."""
+    """A line a row, from `before` to `after`: bold if in `colours`, and dashed if `published`."""
     limits = np.nanmin(table[["before", "after"]]), np.nanmax(table[["before", "after"]])
     heights = _spread_apart(table.after.to_numpy(), _LABEL_SPACING * (limits[1] - limits[0]))
     traces = [style.line([0, 1], [0, 0], style.FAINT, dash="dot")]
@@ -72,9 +72,8 @@ def slope_figure(
             style.texts(
                 [1.05],
                 [height],
-                [f"{number(row.after)}  {plain(row.label)}"],
+                [style.coloured(f"{number(row.after)}  {plain(row.label)}", colour)],
                 "middle right",
-                color=colour,
             ),
         ]
     return style.figure(

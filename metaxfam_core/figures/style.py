@@ -55,6 +55,10 @@ def plain(text: object, longest: int = 120) -> str:
     return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
+def coloured(markup: str, colour: str) -> str:
+    return f'<span style="color:{colour}">{markup}</span>'
+
+
 def thinned(table: pd.DataFrame, most: int = MOST_POINTS) -> pd.DataFrame:
     """At most `most` evenly spaced rows, with the first and the last."""
     return table.iloc[np.linspace(0, len(table) - 1, min(most, len(table))).round().astype(int)]

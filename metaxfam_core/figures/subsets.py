@@ -32,7 +32,8 @@ def two_rankings_figure(table: pd.DataFrame, first: str, second: str) -> Figure:
     """Each subset's percentile under two settings, in the columns `first` and `second`."""
     shown = style.thinned(table)
     hover = [
-        f"<b>{plain(subset_label(names))}</b><br>{plain(first)}: {a:.0f}<br>{plain(second)}: {b:.0f}"
+        f"<b>{plain(subset_label(names))}</b><br>"
+        f"{plain(first)}: {a:.0f}<br>{plain(second)}: {b:.0f}"
         for names, a, b in zip(shown.families, shown[first], shown[second], strict=True)
     ]
     marker = {"color": style.ACCENT, "size": 7, "opacity": 0.6}

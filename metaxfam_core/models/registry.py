@@ -16,7 +16,8 @@ Builder = TypeVar("Builder", bound=Callable[[int], Any])
 class ModelClass:
     """`build(seed)` gives an unfitted regressor; it is None for scores imported from elsewhere.
 
-    `typical_seconds` is a rough time for one fit of 600 cells, used until one has been timed.
+    Until a fit has been timed, `typical_seconds` guesses at one of 600 rows, with a few features
+    and with 2,304. `binary_seconds` replaces it for a model with a fast path for pixels.
     """
 
     name: str
@@ -26,7 +27,8 @@ class ModelClass:
     build: Callable[[int], Any] | None = field(repr=False)
     images: bool = False
     compiled: bool = False
-    typical_seconds: float = 0.5
+    typical_seconds: tuple[float, float] = (0.1, 1.0)
+    binary_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ BUILT_IN = {
             ),
             revision=1,
             compiled=True,
-            typical_seconds=0.05,
+            typical_seconds=(0.08, 3.0),
+            binary_seconds=0.008,
         ),
         _built_in(
             "cnn",
@@ -78,7 +81,8 @@ BUILT_IN = {
             revision=1,
             images=True,
             compiled=True,
-            typical_seconds=1.0,
+            typical_seconds=(0.02, 0.9),
+            binary_seconds=0.6,
         ),
         _built_in(
             "ridge",
@@ -86,7 +90,7 @@ BUILT_IN = {
             "Linear regression with a penalty of 1 on the squared weights.",
             _Estimator("sklearn.linear_model.Ridge", {"alpha": 1.0}),
             revision=1,
-            typical_seconds=0.05,
+            typical_seconds=(0.003, 0.05),
         ),
         _built_in(
             "knn",
@@ -94,7 +98,7 @@ BUILT_IN = {
             "The mean label of the five nearest training rows.",
             _Estimator("sklearn.neighbors.KNeighborsRegressor", {"n_neighbors": 5}),
             revision=1,
-            typical_seconds=0.15,
+            typical_seconds=(0.01, 0.2),
         ),
         _built_in(
             "mlp",
@@ -104,7 +108,7 @@ BUILT_IN = {
                 "metaxfam_core.models.mlp.DenseRegressor", {"hidden_units": 64, "epochs": 200}
             ),
             revision=1,
-            typical_seconds=1.0,
+            typical_seconds=(0.1, 1.0),
         ),
         _built_in(
             "boosting",
@@ -120,7 +124,7 @@ BUILT_IN = {
                 },
             ),
             revision=1,
-            typical_seconds=1.5,
+            typical_seconds=(0.15, 2.0),
         ),
     )
 }

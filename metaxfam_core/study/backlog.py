@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 from statistics import median
 
+from metaxfam_core.models.preprocessing import pca_size
 from metaxfam_core.study import store
 from metaxfam_core.study.keys import Job, Series, item_of
 from metaxfam_core.study.plan import Plan, Strand, make_plan
@@ -94,5 +95,11 @@ def _strands(plan: Plan, request: Request) -> list[Strand]:
 def _rough_seconds(plan: Plan, strand: Strand) -> float:
     pool, model = plan.labelled.pool, plan.models[strand.series.model]
     rows = strand.budget * len(pool.family_index) / len(pool.families)
-    width = max(pool.distinct_inputs[0].size / _TYPICAL_WIDTH, 0.2)
-    return model.typical_seconds * max(rows / _TYPICAL_ROWS * width, 0.1)
+    preprocessing = strand.series.preprocessing
+    features = (not model.images and pca_size(preprocessing)) or pool.distinct_inputs[0].size
+    binary = pool.has_cells and preprocessing == "raw"
+    narrow, wide = model.typical_seconds
+    if binary and model.binary_seconds:
+        narrow = wide = model.binary_seconds
+    seconds = narrow + (wide - narrow) * features / _TYPICAL_WIDTH
+    return seconds * max(rows / _TYPICAL_ROWS, 0.3)

@@ -40,7 +40,7 @@ class State:
 def save(study: Study, name: str = "", fresh: bool = False) -> SavedStudy:
     study = make_plan(study).study
     known = next((each.name for each in saved_studies()[0] if each.study.id == study.id), "")
-    name = name.strip() or known or f"{', '.join(study.models)} on {study.dataset}"
+    name = name.strip() or known
     saved = SavedStudy(study, name, time.time(), fresh)
     content = vars(saved) | {"study": study.to_mapping()}
     queue.write_unless_newer(workspace.writable_folder("studies") / f"{study.id}.json", content)

@@ -5,14 +5,15 @@ from functools import lru_cache
 import pandas as pd
 import streamlit as st
 
+from metaxfam_core.analysis import published
 from metaxfam_core.datasets import audit
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.figures import data_duplicates
 from metaxfam_core.figures.labels import family_label
 from pages.components import pictures
 from pages.components.charts import chart, download
-from pages.components.data_paging import FAMILIES_A_PAGE, one_page
 from pages.components.data_split import show_split
+from pages.components.paging import FAMILIES_A_PAGE, one_page
 from pages.components.text import escape
 
 _PAIRS_A_PAGE = 8
@@ -22,6 +23,11 @@ def show_audit(dataset: Dataset) -> None:
     with st.spinner("Looking for duplicates"):
         summary, families, pairs, coarsening = _tables(dataset)
     _show_summary(summary, "cells" if dataset.has_cells else "rows")
+    if dataset.name == "metaxfam22":
+        st.caption(
+            f"Published for the original cells: {published.DUPLICATE_SHARE:.1%} duplicates, and "
+            f"{published.LEAKED_TEST_SHARE:.1%} of test rows seen in training."
+        )
     show_split(dataset)
     within, coarser = st.columns(2, gap="large") if dataset.has_cells else (st.container(), None)
     with within:

@@ -13,7 +13,7 @@ from metaxfam_core.study.plan import default_target, make_plan
 from metaxfam_core.study.spec import Study
 from pages.components import pictures, url_state
 from pages.components.charts import chart
-from pages.components.data_paging import FAMILIES_A_PAGE, one_page
+from pages.components.paging import FAMILIES_A_PAGE, one_page
 from pages.components.text import escape
 
 _CELLS_A_PAGE = 21

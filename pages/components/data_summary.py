@@ -10,7 +10,7 @@ from metaxfam_core.datasets.export import dataset_bytes
 from metaxfam_core.datasets.importing.assemble import counted
 from metaxfam_core.errors import UserError
 from metaxfam_core.study import queue
-from pages.components.data_deletion import delete_button
+from pages.components.deletion import delete_button
 from pages.components.pool_choice import choose_dataset
 from pages.components.text import escape
 

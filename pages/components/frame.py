@@ -1,8 +1,7 @@
 """What surrounds every page."""
 
-import threading
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import streamlit as st
@@ -28,24 +27,3 @@ def explaining_mistakes() -> Iterator[None]:
         yield
     except UserError as error:
         st.error(escape(str(error)), icon=":material/error:")
-
-
-@asynccontextmanager
-async def preload(_app: object) -> AsyncIterator[None]:
-    """Reads the built-in results while the browser is still opening."""
-
-    def read() -> None:
-        from metaxfam_core.analysis.story import read_story
-
-        with suppress(UserError):
-            read_story()
-
-    from threadpoolctl import threadpool_limits
-
-    import metaxfam_core.figures.style  # noqa: F401  Importing from two threads at once can deadlock.
-    import metaxfam_core.analysis.story  # noqa: F401
-
-    # Pages multiply small matrices, where threads only fight with the worker for cores.
-    threadpool_limits(1)
-    threading.Thread(target=read, daemon=True).start()
-    yield

@@ -81,8 +81,8 @@ def _gallery(plan: Plan) -> list[str]:
         picture = f"![]({family_uris(pool)[name]})" if pool.has_cells else ""
         return picture + escape(labels.family_label(name))
 
-    height = 330 if len(names) > _MOST_UNSCROLLED and pool.has_cells else "content"
-    with st.container(key="gallery" if pool.has_cells else "family-list", height=height):
+    key = "gallery" if pool.has_cells else "family-list"
+    with st.container(key=key, height=330 if len(names) > _MOST_UNSCROLLED else "content"):
         return url_state.choose_many(
             st.pills,
             "Families to train on",

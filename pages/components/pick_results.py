@@ -36,7 +36,8 @@ def real_scores(pick: Pick) -> dict[str, float]:
             value, detail = labels.rounded(score), "too few fits of this size to rank it"
             if among >= _FEWEST_FOR_PERCENTILE and not np.isnan(percentile):
                 percentiles[setting.model] = percentile
-                detail = f"better than {percentile:.0f}% of {among:,} {labels.budget_label(setting.budget)}"
+                others = labels.budget_label(setting.budget)
+                detail = f"better than {percentile:.0f}% of {among:,} {others}"
         elif analysis.plan.models[setting.model].build is None:
             value, detail = "none", "no score was imported for this subset"
         elif isinstance(
@@ -47,7 +48,8 @@ def real_scores(pick: Pick) -> dict[str, float]:
             waiting.append(setting)
         colour = model_colour(setting.model)
         cards.append(
-            f'<div style="border-color:{colour}"><span>{html.escape(names.model(setting.model))}</span>'
+            f'<div style="border-color:{colour}">'
+            f"<span>{html.escape(names.model(setting.model))}</span>"
             f'<strong style="color:{colour}">{value}</strong><small>{detail}</small></div>'
         )
     st.html(f'<div class="headline scores">{"".join(cards)}</div>')

@@ -50,5 +50,5 @@ def show_provenance(analyses: Sequence[Analysis], setting: Setting) -> None:
     html_table(["Model", "Subset", f"Stored {analysis.score.label}", "Refitted here", ""], rows)
     st.caption(
         escape(f"{same.sum()} of {len(same)} match to six figures, on {setting.target}.")
-        + " A neural network, or a tie between neighbours, can round differently on another processor."
+        + " Networks, and ties between neighbours, can round differently on another processor."
     )

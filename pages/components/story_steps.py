@@ -78,7 +78,7 @@ def mmd_looks_real(story: Story) -> Step:
     text = (
         f"Under the forest, MMD's {term('ρ')} is <b>{_range(repeats)}</b> for stiffness along y "
         f"(C22) and in shear (C33), with two families or four. "
-        f"{'A result that repeats like this is easy to trust.' if steady else 'It does not repeat.'}"
+        f"{'A result that repeats is easy to trust.' if steady else 'It does not repeat.'}"
         f" Along x (C11) it is {_range(other)}{', a first warning' if other.max() < 0.2 else ''}."
     )
     return Step(
@@ -140,7 +140,7 @@ def criteria_lose_order(story: Story) -> Step:
         "MMD": style.ACCENT
     }
     headings = [
-        f'<span style="color:{style.model_colour(model)}"><b>{names.model(model)}</b></span>'
+        style.coloured(f"<b>{names.model(model)}</b>", style.model_colour(model))
         for model in ("forest", "cnn")
     ]
     reordered = ahead[0] != ahead[1] and criterion_agreement(chapter.analysis, FOREST, CNN) < 0.9
@@ -169,8 +169,8 @@ def survivor_reverses(story: Story) -> Step:
     reverses = shear.rho < 0 < weakest.max()
     text = (
         f"Of the nine, {names.criteria[survivor]} does best across both models on C11 and C22, "
-        f"with ρ of {_range(table.rho[:4])}. Ask for shear stiffness (C33), and under the forest it "
-        f"is <b>{number(shear.rho)}</b> ({span(shear.low, shear.high)})."
+        f"with ρ of {_range(table.rho[:4])}. Ask for shear stiffness (C33), and under the forest "
+        f"it is <b>{number(shear.rho)}</b> ({span(shear.low, shear.high)})."
         + (" There it points toward the worse subsets." if reverses else "")
     )
     return Step(
@@ -220,7 +220,7 @@ def preprocessing_matters(story: Story) -> Step:
         _view(chapter, analysis.settings),
         published=f"subset rankings agree at {_range(published.RAW_PCA_AGREEMENT)}; its other "
         "figures are the dashed lines.",
-        note="Means over three targets and budgets 2 and 3. Physics: the six that see pilot labels.",
+        note="Means over three targets and budgets 2 and 3. Physics: the six that see labels.",
     )
 
 
@@ -262,10 +262,11 @@ def what_holds(story: Story) -> Step:
     rows, verdicts = chapter.table, chapter.verdicts.set_index("criterion")
     holding = verdicts.index[verdicts.verdict == "holds"]
     leader = str(rows.groupby("criterion").rho.min().idxmax())
+    of_the_nine = len(holding.intersection(_the_nine(chapter))) or "none"
     own = rows[rows.criterion == leader]
     elsewhere = story.with_duplicates.table.query("criterion == @leader")
     text = (
-        f"Across all {len(own)} settings without duplicates, {len(holding.intersection(_the_nine(chapter))) or 'none'}"
+        f"Across all {len(own)} settings without duplicates, {of_the_nine}"
         f" of the nine hold. The steadiest criterion is <b>{names.criteria[leader]}</b>: its ρ is "
         f"{_range(own.rho)}, and {(own.low > 0).sum()} of its {len(own)} intervals lie above zero "
         f"({(elsewhere.low > 0).sum()} of {len(elsewhere)} with duplicates). "

@@ -64,12 +64,10 @@ def _offer_to_start(study: Study) -> None:
         st.warning(f"{ahead.failed:,} of the cached fits failed. You can retry them from the list.")
     if len(study.models) < 2:
         st.info("With one model, a study cannot tell whether a criterion depends on the model.")
-    suggested = usual_name(plan)
-    name = st.text_input("Name (optional)", max_chars=120, placeholder=suggested)
+    name = st.text_input("Name (optional)", max_chars=120, placeholder=usual_name(study))
     label, icon = ("Start study", "play_arrow") if new else ("Add to your studies", "add")
     if st.button(label, type="primary", icon=f":material/{icon}:", width="stretch"):
-        is_known = any(each.study.id == study.id for each in saved.saved_studies()[0])
-        added = saved.save(study, name.strip() or ("" if is_known else suggested))
+        added = saved.save(study, name)
         if new:
             saved.start(added)
         url_state.write(section=["list"])

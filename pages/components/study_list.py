@@ -10,13 +10,12 @@ from metaxfam_core.datasets.importing.assemble import counted
 from metaxfam_core.figures import labels
 from metaxfam_core.models.preprocessing import preprocessing_label
 from metaxfam_core.study import queue, saved
-from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.saved import SavedStudy, State
 from metaxfam_core.study.spec import Study
 from pages.components import url_state
-from pages.components.data_deletion import delete_button
-from pages.components.data_paging import one_page
+from pages.components.deletion import delete_button
 from pages.components.frame import explaining_mistakes
+from pages.components.paging import one_page
 from pages.components.pool_choice import criteria_link
 from pages.components.study_files import offer_downloads, offer_outside_scores
 from pages.components.text import escape
@@ -33,9 +32,9 @@ _BADGES = {
 }
 
 
-def usual_name(plan: Plan) -> str:
-    models = ", ".join(labels.model_label(name, plan.models) for name in plan.study.models)
-    return f"{models} on {labels.dataset_label(plan.study.dataset).partition(' (')[0]}"
+def usual_name(study: Study) -> str:
+    models = ", ".join(map(labels.model_label, study.models))
+    return f"{models} on {labels.dataset_label(study.dataset).partition(' (')[0]}"
 
 
 def show_studies() -> None:
@@ -64,7 +63,9 @@ def show_studies() -> None:
 def _show_study(each: SavedStudy) -> None:
     state = saved.state(each)
     with st.container(gap="xxsmall"):
-        st.markdown(f"**{escape(each.name)}** &nbsp; {_BADGES[state.phase]}")
+        st.markdown(
+            f"**{escape(each.name or usual_name(each.study))}** &nbsp; {_BADGES[state.phase]}"
+        )
         st.caption(escape(_describe(each.study)))
     if state.phase == "running":
         _watch(each, state)
@@ -149,7 +150,7 @@ def _offer_actions(each: SavedStudy, state: State) -> None:
             offer_outside_scores(study)
         delete_button(
             "Delete",
-            f"Delete the study “{each.name}”?",
+            f"Delete the study “{each.name or usual_name(each.study)}”?",
             "It stops and leaves this list. Its fits stay, since other studies may share them. "
             "You can clear those under Storage.",
             partial(saved.delete, each),

@@ -8,7 +8,7 @@ from metaxfam_core import workspace
 from metaxfam_core.datasets.importing.assemble import counted
 from metaxfam_core.figures.labels import dataset_label, model_label
 from metaxfam_core.study import storage
-from pages.components.data_deletion import delete_button
+from pages.components.deletion import delete_button
 from pages.components.text import escape, html_table
 
 
@@ -46,7 +46,7 @@ def _offer_to_clear_fits() -> None:
         st.info("No fits have been computed here, so there are none to clear.")
         return
     chosen = st.multiselect(
-        "Fits computed here",
+        "Fits computed or imported here",
         list(groups),
         format_func=lambda group: (
             f"{model_label(group[1])} on {dataset_label(group[0])}: {counted(groups[group], 'fit')}"
@@ -61,7 +61,7 @@ def _offer_to_clear_fits() -> None:
     delete_button(
         "Clear the chosen fits",
         f"Delete {counted(sum(groups[group] for group in chosen), 'stored fit')}?",
-        "Any study that uses them will have to compute them again.",
+        "Any study that uses them will have to compute or import them again.",
         clear,
         disabled=not chosen,
     )

@@ -29,7 +29,7 @@ def cover(places):
 
 
 def cover_study(random, dominant=0):
-    """ρ with each family left out. A dominant family's errors are so large that it sets the score."""
+    """ρ with each family left out. A dominant family's errors are large enough to set the score."""
     places = random.normal(size=(FAMILIES, 3))
     difficulty = 0.15 * random.normal(size=FAMILIES)
     difficulty[:dominant] += 2.0

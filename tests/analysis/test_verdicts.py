@@ -14,7 +14,7 @@ SHARED, FOREST_ONLY = np.random.default_rng(0).normal(size=(2, FAMILIES))
 
 @pytest.fixture
 def study():
-    """Both models' errors follow SHARED; the forest's follow FOREST_ONLY too, and ridge's oppose it."""
+    """Both models' errors follow SHARED. The forest's follow FOREST_ONLY, and ridge's oppose it."""
     random = np.random.default_rng(1)
 
     def error_of(series, subset):

@@ -76,7 +76,7 @@ def test_five_sessions_explore_while_a_study_runs(server, browser):
     study = studies.save(mx.Study("metaxfam-d", ["C22"], ["knn"], budgets=[5], max_subsets=8000))
     studies.start(study)
     clicks = {
-        "criteria?dataset=metaxfam-d&models=knn&preprocessing=raw&targets=C22&budgets=2&budgets=5": [
+        "criteria?dataset=metaxfam-d&models=knn&preprocessing=raw&budgets=2&budgets=5": [
             "Ridge",
             "Regret",
         ],

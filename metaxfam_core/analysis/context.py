@@ -223,9 +223,14 @@ class Analysis:
                 lambda: stored_cost_matrix(criterion, pool, order[start : start + COST_BLOCK]),
             )
 
-        return np.concatenate([block(start) for start in range(0, len(order), COST_BLOCK)])[
-            positions
-        ]
+        matrix = np.concatenate([block(start) for start in range(0, len(order), COST_BLOCK)])
+        return self.in_score_units(criterion, target, matrix[positions])
+
+    def in_score_units(self, criterion: Criterion, target: str, matrix: np.ndarray) -> np.ndarray:
+        if criterion.variances is None or self.score.is_relative:
+            return matrix
+        variances = criterion.variances(self.plan.labelled.pool.aimed_at(target), target)
+        return np.asarray(matrix * variances)
 
 
 def _cause(rhos: np.ndarray, subsets: int, costs_tie: bool) -> str:

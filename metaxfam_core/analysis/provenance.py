@@ -25,9 +25,9 @@ def provenance(*analyses: Analysis) -> str:
             len(evidence) - evidence.shipped
         )
         failed += evidence.failed
-    parts = [f"{count:,} fits {source}" for source, count in counts.items() if count]
+    parts = [f"{count:,} {source}" for source, count in counts.items() if count]
     missing = f" {failed:,} more failed or are missing, and are left out." if failed else ""
-    return f"Scores come from {' and '.join(parts) or 'no fits yet'}.{missing}"
+    return f"Subset scores read: {', '.join(parts) or 'none yet'}.{missing}"
 
 
 def check_request(analysis: Analysis, settings: list[Setting]) -> Request:

@@ -30,6 +30,7 @@ def subset_costs(
         raise unknown_name("criterion for this dataset", criterion, analysis.criteria)
     pool = analysis.plan.labelled.pool.aimed_at(target)
     matrix = cost_matrix(analysis.criteria[criterion], pool, subsets)
+    matrix = analysis.in_score_units(analysis.criteria[criterion], target, matrix)
     return analysis.combined_costs(matrix, np.array(subsets), target)
 
 

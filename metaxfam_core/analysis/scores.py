@@ -23,6 +23,11 @@ class Score:
     combine: Literal["worst", "mean", "pooled"]
     is_r2: bool = True
 
+    @property
+    def is_relative(self) -> bool:
+        """Whether each family's error is divided by that family's own variance."""
+        return self.is_r2 and self.combine != "pooled"
+
     def value(self, error: np.ndarray) -> np.ndarray:
         return 1 - error if self.is_r2 else error
 
@@ -60,8 +65,7 @@ class Moments:
     varies: np.ndarray
 
     def scorable(self, score: Score) -> np.ndarray:
-        per_family_r2 = score.is_r2 and score.combine != "pooled"
-        return self.varies if per_family_r2 else np.ones_like(self.varies)
+        return self.varies if score.is_relative else np.ones_like(self.varies)
 
 
 def moments(labelled: LabelledPool, target: str) -> Moments:

@@ -13,6 +13,7 @@ from metaxfam_core.errors import unknown_name
 FamilyIndex: TypeAlias = np.ndarray
 CostPerFamily: TypeAlias = np.ndarray
 CostFunction = Callable[[Pool, FamilyIndex], CostPerFamily | float]
+Variances = Callable[[Pool, str], np.ndarray]
 Function = TypeVar("Function", bound=CostFunction)
 Group = Literal["published", "added", "control", "own"]
 
@@ -26,7 +27,11 @@ SEES = {
 
 @dataclass(frozen=True)
 class Criterion:
-    """`cost` is lower for a better subset. `formula` is LaTeX."""
+    """`cost` is lower for a better subset. `formula` is LaTeX.
+
+    A cost that estimates each family's 1 − R² names the `variances` that it divided by, so that
+    a score in the target's own units can undo that.
+    """
 
     name: str
     label: str
@@ -37,6 +42,7 @@ class Criterion:
     group: Group = "own"
     formula: str = ""
     applies: Callable[[Pool], bool] = field(default=lambda pool: True, repr=False, compare=False)
+    variances: Variances | None = field(default=None, repr=False, compare=False)
 
 
 BUILT_IN: dict[str, Criterion] = {}
@@ -71,14 +77,15 @@ def built_in(
     group: Group,
     formula: str,
     applies: Callable[[Pool], bool] = lambda pool: True,
+    variances: Variances | None = None,
     revision: int = 1,
 ) -> Callable[[Function], Function]:
     """As `criterion`. Raise `revision` when the values change, since cost matrices are cached."""
 
     def register(function: Function) -> Function:
-        name = function.__name__
+        name, summary = function.__name__, _summary(function)
         BUILT_IN[name] = Criterion(
-            name, label, sees, _summary(function), str(revision), function, group, formula, applies
+            name, label, sees, summary, str(revision), function, group, formula, applies, variances
         )
         return function
 

@@ -22,6 +22,7 @@ _SMOOTHING_WIDTH = 4
     "pilot",
     "added",
     r"\mathbb{E}_f\big(\tfrac13(\hat y_1 + \hat y_2 + \hat y_3) - y\big)^2 \big/ \hat\sigma_f^2",
+    variances=lambda pool, target: family_variances(pool, target),
 )
 def pilot_probe(pool: Pool, train: FamilyIndex) -> CostPerFamily:
     """It rehearses the study in miniature: three cheap learners train on the subset's pilot rows,

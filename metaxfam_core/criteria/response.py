@@ -29,7 +29,13 @@ def response_span(pool: Pool, train: FamilyIndex) -> CostPerFamily:
     return np.asarray(np.maximum(np.maximum(low - mean, mean - high), 0))
 
 
-@built_in("Label shift", "pilot", "control", r"1 + (\mu_f - \mu_S)^2 / \sigma_f^2")
+@built_in(
+    "Label shift",
+    "pilot",
+    "control",
+    r"1 + (\mu_f - \mu_S)^2 / \sigma_f^2",
+    variances=lambda pool, target: _profile(pool, target)[:, 1] ** 2,
+)
 def label_shift(pool: Pool, train: FamilyIndex) -> CostPerFamily:
     """The pilot error, 1 − R², of a model that only predicts the training mean."""
     mean, sd = _profile(pool, pool.target).T

@@ -21,7 +21,7 @@ def opening(story: Story) -> None:
         st.title("Can a cheap number choose your training data?")
         st.html(
             f"<p class='lead'>Here are {len(pool.families)} {term('family', 'families')} of "
-            "mechanical metamaterial. Train on two, and predict the stiffness of the rest. "
+            "mechanical metamaterial. Train on two, and predict how stiff the rest are along y. "
             f"{term('MMD')} claims to know which two to take. We trained on all {forest.n} pairs, "
             f"and checked its ranking with {term('ρ', 'a rank correlation, ρ')}.</p>"
         )

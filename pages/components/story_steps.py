@@ -10,11 +10,20 @@ from plotly.graph_objects import Figure
 from metaxfam_core.analysis import published
 from metaxfam_core.analysis.agreement import criterion_agreement, subset_agreement
 from metaxfam_core.analysis.differences import difference
+from metaxfam_core.analysis.families import families_table
 from metaxfam_core.analysis.jackknife import Difference
 from metaxfam_core.analysis.rankings import subsets_table
 from metaxfam_core.analysis.story import Chapter, Story
 from metaxfam_core.figures import style
-from metaxfam_core.figures.labels import Names, budget_label, number, rounded, span, subset_label
+from metaxfam_core.figures.labels import (
+    Names,
+    budget_label,
+    family_label,
+    number,
+    rounded,
+    span,
+    subset_label,
+)
 from metaxfam_core.figures.matrix import spread_figure
 from metaxfam_core.figures.story import intervals_figure, slope_figure
 from metaxfam_core.figures.subsets import spread_of_scores_figure, two_rankings_figure
@@ -171,7 +180,8 @@ def survivor_reverses(story: Story) -> Step:
         f"Of the nine, {names.criteria[survivor]} does best across both models on C11 and C22, "
         f"with ρ of {_range(table.rho[:4])}. Ask for shear stiffness (C33), and under the forest "
         f"it is <b>{number(shear.rho)}</b> ({span(shear.low, shear.high)})."
-        + (" There it points toward the worse subsets." if reverses else "")
+        + (" There it points toward the worse subsets" if reverses else " It keeps its sign")
+        + (", though that interval includes zero." if shear.low <= 0 <= shear.high else ".")
     )
     return Step(
         "target",
@@ -238,12 +248,14 @@ def without_duplicates(story: Story) -> Step:
     table["label"] += [f", {names.model(model)}" for model in table.model]
     forest, cnn = table.rho.iloc[2:]
     gap = difference(new.analysis, "mmd", FOREST, CNN)
+    decider = families_table(new.analysis.only([FOREST, CNN])).iloc[0]
     outcome = "remains" if gap.low > 0 else "is unproven" if gap.value > 0 else "is gone"
     text = (
         f"{number(copies, 0)}% of the cells used so far are exact copies of another. On "
         f"{len(new.analysis.plan.labelled.families)} families with no duplicate, MMD "
         f"{_moves(forest, cnn)} between forest and CNN, <b>{_paired(gap)}</b>."
-        + (" That interval includes zero." if gap.low <= 0 <= gap.high else "")
+        + f" One family, {family_label(decider.family)}, sets {number(100 * decider.decides, 0)}% "
+        f"of these scores{', so they rest on little' if decider.decides > 0.5 else ''}."
     )
     return Step(
         "duplicates",
@@ -264,12 +276,13 @@ def what_holds(story: Story) -> Step:
     leader = str(rows.groupby("criterion").rho.min().idxmax())
     of_the_nine = len(holding.intersection(_the_nine(chapter))) or "none"
     own = rows[rows.criterion == leader]
-    elsewhere = story.with_duplicates.table.query("criterion == @leader")
+    positive = (rows.groupby("criterion").rho.min() > 0).sum()
+    standing = "the only criterion" if positive == 1 else f"one of {positive} criteria"
+    claim = f"{standing} whose ρ is positive in all of them" if positive else "the steadiest"
     text = (
         f"Across all {len(own)} settings without duplicates, {of_the_nine}"
-        f" of the nine hold. The steadiest criterion is <b>{names.criteria[leader]}</b>: its ρ is "
-        f"{_range(own.rho)}, and {(own.low > 0).sum()} of its {len(own)} intervals lie above zero "
-        f"({(elsewhere.low > 0).sum()} of {len(elsewhere)} with duplicates). "
+        f" of the nine hold. <b>{names.criteria[leader]}</b> is {claim} ({_range(own.rho)}), "
+        f"and {(own.low > 0).sum()} of its {len(own)} intervals lie above zero. "
         f"{chapter.analysis.criteria[leader].summary}"
     )
     return Step(

@@ -9,6 +9,7 @@ from metaxfam_core import Study, criterion, results
 from metaxfam_core.analysis import picks
 from metaxfam_core.analysis.context import Analysis
 from metaxfam_core.analysis.rankings import usefulness
+from metaxfam_core.analysis.recommend import subset_costs
 from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.study import store
 from metaxfam_core.study.fit import error_sums
@@ -126,3 +127,11 @@ def test_a_failing_criterion_is_named_and_the_rest_go_on(study):
         table = results(study).set_index("criterion")
     assert np.isnan(table.rho["broken"])
     assert table.rho.drop("broken").notna().all()
+
+
+def test_a_criterion_that_estimates_r2_is_put_in_the_units_of_rmse(study):
+    plan = make_plan(study)
+    labels = plan.labelled.pool.aimed_at("y").pilot_targets
+    expected = max(np.mean((other - labels[0].mean()) ** 2) for other in labels[1:])
+    found = subset_costs(Analysis(plan, "worst_rmse"), "label_shift", "y", [(0,)])
+    assert found == pytest.approx([expected], rel=1e-5)

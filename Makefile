@@ -17,7 +17,7 @@ bench: .venv/bench-ready
 
 # Rebuilds metaxfam_core/shipped.npz. It resumes from the fits in build/results.
 results: .venv/run-ready
-	METAXFAM_HOME=$(or $(RESULTS_HOME),build/results) $(BIN)/python -m metaxfam_core.shipping
+	METAXFAM_HOME=build/results $(BIN)/python -m metaxfam_core.shipping
 
 requirements: .venv/run-ready
 	$(BIN)/pip install --quiet uv

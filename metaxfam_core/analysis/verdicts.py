@@ -33,7 +33,7 @@ def verdicts_table(analysis: Analysis) -> pd.DataFrame:
         rows = groups.get(name, rankings.iloc[:0])
         records.append((name, *verdict(rows, moved.get(name, set()), families), rows.rho.median()))
     table = pd.DataFrame(records, columns=["criterion", "verdict", "reason", "median_rho"])
-    place = table.verdict.map(list(VERDICTS).index)
+    place = table.verdict.map({"holds": -1, "misleads": 1}).fillna(0)
     order = table.assign(place=place).sort_values(["place", "median_rho"], ascending=[True, False])
     return table.loc[order.index].reset_index(drop=True)
 

@@ -65,7 +65,7 @@ def pair_map_figure(table: pd.DataFrame, score: Score, picked: Sequence[str] = (
     labels, limits = [plain(family_label(name), 24) for name in place], [-0.6, len(place) - 0.4]
     return style.figure(
         traces,
-        21 * len(place) + 140,
+        20 * len(place) + 190,
         xaxis=style.category_axis(labels, tickangle=-50, range=limits),
         yaxis=style.row_axis(labels, range=limits[::-1]),
     )

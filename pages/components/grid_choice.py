@@ -31,7 +31,7 @@ def choose_score() -> str:
         "score",
         format_func=lambda name: SCORES[name].label,
         help="\n\n".join(f"**{score.label}**: {score.summary}" for score in SCORES.values()),
-        width=190,
+        width=165,
     )
 
 
@@ -43,11 +43,11 @@ def choose_test_families(plan: Plan) -> Plan:
         "test_families",
         [],
         format_func=labels.family_label,
-        placeholder="All unseen families",
+        placeholder="All unseen",
         help="Name the families that you will deploy on. They are then never trained on.",
         max_selections=len(plan.scope.families) - 1,
         select_all=False,
-        width=230,
+        width=180,
     )
     return make_plan(replace(plan.study, test_families=tuple(names), budgets=())) if names else plan
 

@@ -23,7 +23,7 @@ def choose_dataset(default: str = "metaxfam22") -> str:
         st.session_state.get("last_dataset", default),
         resets=True,
         format_func=dataset_label,
-        width=290,
+        width=250,
     )
     st.session_state["last_dataset"] = name
     return name
@@ -45,7 +45,7 @@ def choose_plan(dataset: str) -> Plan:
             "variant",
             format_func=lambda key: _describe(variants[key]),
             help="Studies that used other families, rows or pilots are kept apart.",
-            width=210,
+            width=160,
         )
     # A study's plug-ins were named on this machine, never in a browser.
     plugins = [path for study in own for path in study.plugins] + list(launch_plugins())

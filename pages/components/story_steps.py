@@ -8,10 +8,10 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from metaxfam_core.analysis import published
-from metaxfam_core.analysis.agreement import criterion_agreement, subset_agreement
+from metaxfam_core.analysis.agreement import subset_agreement
 from metaxfam_core.analysis.differences import difference
 from metaxfam_core.analysis.families import families_table
-from metaxfam_core.analysis.jackknife import Difference
+from metaxfam_core.analysis.jackknife import Difference, spearman
 from metaxfam_core.analysis.rankings import subsets_table
 from metaxfam_core.analysis.story import Chapter, Story
 from metaxfam_core.figures import style
@@ -139,11 +139,14 @@ def criteria_lose_order(story: Story) -> Step:
     table["label"] = [names.criteria[name] for name in nine]
     gap = difference(chapter.analysis, "mmd", FOREST, CNN)
     ahead = [names.criteria[column.idxmax()] for column in (before, after)]
+    agreement = spearman(before.to_numpy(), after.to_numpy())
+    reordered = agreement < subset_agreement(chapter.analysis, FOREST, CNN)
     was, now = before[_DIRECTIONAL].mean(), after[_DIRECTIONAL].mean()
     text = (
         f"MMD {_moves(before.mmd, after.mmd)}, <b>{_paired(gap)}</b>. The directional criteria, "
         f"which prefer families with high {term('anisotropy')}, {_moves(was, now, plural=True)}. "
-        f"Of the study's nine, {ahead[0]} leads under the forest, and {ahead[1]} under the CNN."
+        f"The two orders of the study's nine criteria agree at ρ = {number(agreement)}: "
+        f"{ahead[0]} leads under the forest, and {ahead[1]} under the CNN."
     )
     colours = {names.criteria[name]: style.CONTRARY for name in _DIRECTIONAL} | {
         "MMD": style.ACCENT
@@ -152,7 +155,6 @@ def criteria_lose_order(story: Story) -> Step:
         style.coloured(f"<b>{names.model(model)}</b>", style.model_colour(model))
         for model in ("forest", "cnn")
     ]
-    reordered = ahead[0] != ahead[1] and criterion_agreement(chapter.analysis, FOREST, CNN) < 0.9
     mmd = [number(published.MMD_RHO[each]) for each in (FOREST, CNN)]
     return Step(
         "criteria-disagree",

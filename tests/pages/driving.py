@@ -83,6 +83,7 @@ def settle(page):
     """Waits until the page has finished drawing, and fails if it shows an exception."""
     page.wait_for_timeout(250)
     page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     expect(page.get_by_test_id("stException")).to_have_count(0, timeout=1000)
 
 

@@ -41,7 +41,7 @@ def test_the_finding_is_told_from_the_data_with_no_fit(server, page):
     assert len(downloaded(page, "choice")) == 231
 
     page.get_by_role("link", name="See this in Criteria").nth(6).click()
-    expect(page.locator(".st-key-chart-rankings-0")).to_contain_text("153 subsets")
+    expect(page.locator(".st-key-chart-rankings-0").first).to_contain_text("153 subsets")
     assert query(page)["dataset"] == ["metaxfam-d"]
 
 
@@ -79,7 +79,7 @@ def test_every_closer_look_draws_and_a_missing_setting_is_offered(server, page):
 
     visit(page, f"{server.url}/criteria?models=ridge&preprocessing=pca&targets=C12")
     page.get_by_role("button", name="Run now").click()
-    expect(page.locator(".st-key-chart-rankings-0")).to_contain_text("231 subsets")
+    expect(page.locator(".st-key-chart-rankings-0").first).to_contain_text("231 subsets")
 
 
 def test_a_pick_of_any_size_is_trained_pinned_and_improved(server, page):
@@ -115,7 +115,7 @@ def test_a_sample_is_recomputed_and_a_criterion_uploaded(server, page, tmp_path)
     expect(page.get_by_text("brevity.csv")).to_be_visible()
     settle(page)
     page.get_by_role("button", name="Add criterion").click()
-    expect(page.locator(".st-key-chart-rankings-0")).to_contain_text("brevity")
+    expect(page.locator(".st-key-chart-rankings-0").first).to_contain_text("brevity")
 
 
 @pytest.mark.parametrize(

@@ -59,8 +59,9 @@ def test_no_page_or_report_reaches_outside_or_renders_a_name(server, page, tmp_p
         expect(
             page.locator("[href*='//planted'], [href$='/planted'], [href*='.invalid']")
         ).to_have_count(0, timeout=500)
-    shown = page.locator(".st-key-family-list button").all_inner_texts()
-    assert [text.replace("\u2060", "") for text in shown] == NAMES
+    pills = page.locator(".st-key-family-list button")
+    expect(pills).to_have_count(len(NAMES))
+    assert [text.replace("\u2060", "") for text in pills.all_inner_texts()] == NAMES
 
     errors = []
     page.on("pageerror", errors.append)

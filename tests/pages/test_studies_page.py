@@ -87,7 +87,7 @@ def test_a_study_outlives_a_reload_and_a_second_start_fits_nothing(server, page)
     assert "<html" in downloaded(page, "Report").read_text()
     page.keyboard.press("Escape")
     card.get_by_role("link", name="Open in Criteria").click()
-    expect(page.locator(".st-key-chart-rankings-0 .js-plotly-plot")).to_be_visible()
+    expect(page.locator(".st-key-chart-rankings-0 .js-plotly-plot").first).to_be_visible()
 
     revisions = store.revisions()
     visit(page, editor)

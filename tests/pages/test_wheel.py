@@ -1,0 +1,29 @@
+import subprocess
+import sys
+from zipfile import ZipFile
+
+import psutil
+from playwright.sync_api import expect
+
+from tests.pages.driving import serving, visit
+from tests.support import ROOT
+
+
+def test_a_wheel_opens_with_its_theme_and_results_away_from_the_checkout(
+    page, tmp_path, home, monkeypatch
+):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    assert {each.name.partition("-")[0] for each in (tmp_path / "site").iterdir()} == {
+        "metaxfam_core",
+        "metaxfam",
+    }
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    with serving(home) as server:
+        visit(page, server.url)
+        assert any(
+            str(tmp_path / "site") in part for part in psutil.Process(server.process.pid).cmdline()
+        )
+        expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(253, 252, 250)")
+        expect(page.locator(".js-plotly-plot")).to_have_count(8)

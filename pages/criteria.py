@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from metaxfam_core.analysis.rankings import criteria_table
 from pages.components import criteria_details, criteria_sections, own_criterion, url_state
 from pages.components.grid_choice import choose_grid, offer_missing_settings
 from pages.components.provenance import show_provenance
@@ -29,6 +30,8 @@ with notices:
 analysis = requested.only(requested.run_settings)
 
 if analysis.settings:
+    with notices, st.spinner("Working out the criteria. This is slow only the first time."):
+        criteria_table(analysis)
     view = criteria_sections.rankings(analysis)
     criteria_sections.verdicts(analysis, view)
     criteria_sections.behind_one_tile(analysis, view)

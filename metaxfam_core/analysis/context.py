@@ -1,6 +1,6 @@
 """An analysis: chosen settings of one pool, read at one moment and judged by one score."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -146,7 +146,7 @@ class Analysis:
         """NaN where the criterion gave none. Raises CriterionError if it fails."""
         criterion = for_model(criterion, setting.model)
         return remembered(
-            ("costs", criterion, setting.target, evidence.subsets_id, self.score),
+            ("costs", self._costs_id(criterion, setting.target, evidence)),
             lambda: self._costs(criterion, setting, evidence, _NO_FAMILIES)[0],
         )
 
@@ -177,15 +177,24 @@ class Analysis:
             return Correlation(np.array([np.nan]), used, cause)
         sample = evidence.only(used)
         cost_ranks = remembered(
-            ("cost ranks", criterion, target, sample.subsets_id, self.score),
+            ("cost ranks", self._costs_id(criterion, target, sample)),
             lambda: self._ranks(self._costs(criterion, setting, sample, self._dropped), sample),
+            bulky=True,
         )
         error_ranks = remembered(
             ("error ranks", sample.id, self.score),
             lambda: self._ranks(self._errors(sample, target, self._dropped), sample),
+            bulky=True,
         )
         rhos = jackknife.correlations(cost_ranks, error_ranks)
         return Correlation(rhos, used, _cause(rhos, len(sample), bool(np.isnan(cost_ranks[0, 0]))))
+
+    def _costs_id(self, criterion: Criterion, target: str, evidence: Evidence) -> Hashable:
+        """The same for all targets, and both worst-family scores, wherever the costs are."""
+        scorable = moments(self.plan.labelled, target).scorable(self.score).tobytes()
+        units = criterion.variances is not None and self.score.is_relative
+        combining = self.score.combine == "worst", units, scorable
+        return criterion, criterion.sees_target and target, evidence.subsets_id, combining
 
     def _ranks(self, values: np.ndarray, evidence: Evidence) -> np.ndarray:
         kept = np.vstack([np.ones(len(evidence), bool), ~evidence.members.T[self._dropped]])
@@ -219,8 +228,17 @@ class Analysis:
 
         def block(start: int) -> np.ndarray:
             return remembered(
-                ("cost block", criterion, pool.id, target, families, budget, start),
+                (
+                    "cost block",
+                    criterion,
+                    pool.id,
+                    criterion.sees_target and target,
+                    families,
+                    budget,
+                    start,
+                ),
                 lambda: stored_cost_matrix(criterion, pool, order[start : start + COST_BLOCK]),
+                bulky=True,
             )
 
         matrix = np.concatenate([block(start) for start in range(0, len(order), COST_BLOCK)])

@@ -1,12 +1,16 @@
 """The stored fits that a correlation may use: the completed prefix of the seeded order."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
+from metaxfam_core.analysis.memory import remembered
 from metaxfam_core.bundle import shipped
 from metaxfam_core.digest import digest
+from metaxfam_core.errors import UserError
 from metaxfam_core.study import store
 from metaxfam_core.study.keys import Series, item_of
 from metaxfam_core.study.subsets import Scope, seeded_order
@@ -16,12 +20,14 @@ from metaxfam_core.study.subsets import Scope, seeded_order
 class Evidence:
     """One row a subset: its place in the order, its families, and every family's error sum.
 
-    `id` names the content, and `subsets_id` the subsets alone.
+    `id` names the content, and `subsets_id` the subsets alone. The sums are the bulk of a large
+    study, so they are not held here, and are read again if they have left the cache.
     """
 
     positions: np.ndarray
     subsets: np.ndarray
-    sums: np.ndarray
+    family_count: int
+    load_sums: Callable[[], np.ndarray]
     failed: int
     shipped: int
     id: str
@@ -32,15 +38,24 @@ class Evidence:
 
     @property
     def members(self) -> np.ndarray:
-        return membership(self.subsets, self.sums.shape[1])
+        return membership(self.subsets, self.family_count)
+
+    @property
+    def sums(self) -> np.ndarray:
+        return remembered(("sums", self.id), self.load_sums, bulky=True)
 
     def only(self, rows: np.ndarray) -> "Evidence":
         """The rows where a mask is true."""
         if rows.all():
             return self
-        ids = digest(self.id, rows), digest(self.subsets_id, rows)
-        arrays = self.positions[rows], self.subsets[rows], self.sums[rows]
-        return Evidence(*arrays, self.failed, self.shipped, *ids)
+        return replace(
+            self,
+            positions=self.positions[rows],
+            subsets=self.subsets[rows],
+            load_sums=lambda: self.sums[rows],
+            id=digest(self.id, rows),
+            subsets_id=digest(self.subsets_id, rows),
+        )
 
     def shared_with(self, other: "Evidence") -> "Evidence":
         if self.subsets_id == other.subsets_id:
@@ -81,12 +96,22 @@ def read_evidence(
     sum_array = np.array(sums, float).reshape(-1, family_count)
     subsets_id = digest(series.pool, scope.families, scope.test_families, budget, subset_array)
     content_id = digest(subsets_id, series.target, sum_array)
+    remembered(("sums", content_id), lambda: sum_array, bulky=True)
     return Evidence(
         np.array(positions, int),
         subset_array,
-        sum_array,
+        family_count,
+        partial(_reread, series, subset_array, family_count),
         failed,
         from_shipped,
         content_id,
         subsets_id,
     )
+
+
+def _reread(series: Series, subsets: np.ndarray, family_count: int) -> np.ndarray:
+    stored = store.results(series.shelf())
+    sums = [stored.get(item_of(tuple(subset))) for subset in subsets.tolist()]
+    if not all(isinstance(each, np.ndarray) for each in sums):
+        raise UserError("Some fits were cleared or damaged while they were being read. Try again.")
+    return np.array(sums, float).reshape(-1, family_count)

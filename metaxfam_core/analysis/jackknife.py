@@ -22,7 +22,7 @@ def unit_ranks(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
     The dot product of two such rows is Spearman's ρ.
     """
     # Left-out entries take the top ranks, which leaves the others' ranks as they should be.
-    ranks = rankdata(np.where(kept, np.nan_to_num(values, nan=np.nan), np.inf), axis=1)
+    ranks = rankdata(np.where(kept, np.minimum(values, np.finfo(float).max), np.inf), axis=1)
     centred = np.where(kept, ranks - (kept.sum(axis=1, keepdims=True) + 1) / 2, 0)
     length = np.sqrt(np.einsum("ij,ij->i", centred, centred))[:, None]
     return np.asarray(centred / np.where(length > 0, length, np.nan))

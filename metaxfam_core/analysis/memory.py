@@ -1,4 +1,4 @@
-"""One cache, bounded in bytes, for what pages would otherwise derive again on every redraw."""
+"""A cache, bounded in bytes, for what pages would otherwise derive again on every redraw."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -10,7 +10,6 @@ from cachetools import LRUCache
 
 Value = TypeVar("Value")
 
-_MOST_BYTES = 400_000_000
 _OVERHEAD_BYTES = 2_000
 
 
@@ -19,22 +18,20 @@ def _size(value: Any) -> int:
     return _OVERHEAD_BYTES + sum(part.nbytes for part in parts if isinstance(part, np.ndarray))
 
 
-_cache: LRUCache[Hashable, Any] = LRUCache(_MOST_BYTES, _size)
+# Kept apart, so that a large study's working arrays cannot push out the results made from them.
+_results: LRUCache[Hashable, Any] = LRUCache(100_000_000, _size)
+_bulky: LRUCache[Hashable, Any] = LRUCache(260_000_000, _size)
 _lock = threading.Lock()
 
 
-def remembered(key: Hashable, compute: Callable[[], Value]) -> Value:
-    """`key` must name everything that the value depends on."""
+def remembered(key: Hashable, compute: Callable[[], Value], bulky: bool = False) -> Value:
+    """`key` names all that the value depends on. A `bulky` one is subsets × families in size."""
+    cache = _bulky if bulky else _results
     with _lock:
-        known: Value | None = _cache.get(key)
+        known: Value | None = cache.get(key)
     if known is not None:
         return known
     value = compute()
     with _lock, suppress(ValueError):  # One value may be larger than the whole cache.
-        _cache[key] = value
+        cache[key] = value
     return value
-
-
-def forget_everything() -> None:
-    with _lock:
-        _cache.clear()

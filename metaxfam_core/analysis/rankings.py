@@ -1,6 +1,7 @@
 """How well each criterion ranks the subsets, and what picking by it would give."""
 
 from collections.abc import Iterable
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,12 @@ _STATISTICS = ("rho", "low", "high", "regret", "percentile")
 
 def criteria_table(analysis: Analysis) -> pd.DataFrame:
     """One record a setting and criterion, best first. NaN is undefined, and `cause` says why."""
-    records = []
-    for setting in analysis.settings:
+    blocks = {}
+    # Settings that share a budget and target share their costs' ranks, so they go together.
+    for setting in sorted(analysis.settings, key=lambda each: (each.budget, each.target)):
         block = [_judge(analysis, each, setting) for each in analysis.criteria.values()]
-        records += sorted(block, key=lambda record: -np.nan_to_num(record["rho"], nan=-2))
+        blocks[setting] = sorted(block, key=lambda row: 2 if isnan(row["rho"]) else -row["rho"])
+    records = [record for setting in analysis.settings for record in blocks[setting]]
     columns = [*Setting._fields, "criterion", "n", *_STATISTICS, "missing", "cause"]
     return pd.DataFrame(records, columns=columns)
 
@@ -88,7 +91,7 @@ def _judge(analysis: Analysis, criterion: Criterion, setting: Setting) -> dict[s
         return float(found.rhos[0]), low, high, *usefulness(costs, errors)
 
     values: tuple[float, ...] = (np.nan,) * len(_STATISTICS)
-    if not np.isnan(found.rhos[0]):
+    if not isnan(found.rhos[0]):
         key = ("statistics", criterion, setting.model, evidence.id, analysis.score)
         values = remembered(key, statistics)
     return {

@@ -46,7 +46,7 @@ def stored_cost_matrix(
 
 
 def cost_key(criterion: Criterion, pool: Pool, subsets: Sequence[Sequence[int]]) -> str:
-    target = pool.target if criterion.sees in ("pilot", "unknown") else ""
+    target = pool.target if criterion.sees_target else ""
     return digest("costs", pool.id, criterion.name, criterion.version, target, subsets)
 
 

@@ -44,6 +44,10 @@ class Criterion:
     applies: Callable[[Pool], bool] = field(default=lambda pool: True, repr=False, compare=False)
     variances: Variances | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def sees_target(self) -> bool:
+        return self.sees in ("pilot", "unknown")
+
 
 BUILT_IN: dict[str, Criterion] = {}
 

@@ -120,7 +120,8 @@ def make_pool(
         for members in _split(np.arange(len(rows)), family_index)
     ]
     pilot_rows = np.sort(np.concatenate(pilots)).astype(np.int64)
-    first, input_index = distinct_rows(dataset.inputs[rows])
+    every_row = len(rows) == len(dataset.inputs)
+    first, input_index = distinct_rows(dataset.inputs if every_row else dataset.inputs[rows])
     inputs = dataset.inputs[rows[first]]
     labels = {name: values[rows] for name, values in dataset.targets.items()}
     pilot_labels = {name: values[pilot_rows] for name, values in labels.items()}

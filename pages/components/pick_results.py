@@ -61,7 +61,8 @@ def real_scores(pick: Pick) -> dict[str, float]:
 
 
 def opinions(pick: Pick, real: dict[str, float]) -> None:
-    table = picks.opinions_table(pick.analysis, pick.target, pick.subset)
+    with st.spinner("Working out the criteria for subsets of this size."):
+        table = picks.opinions_table(pick.analysis, pick.target, pick.subset)
     note = "A trustworthy criterion's bar ends near the lines." if real else ""
     chart(opinions_figure(table, Names.of(pick.analysis), real), table, "opinions", note)
 

@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from cachetools import LRUCache
 from scipy.stats import spearmanr
 from sklearn.metrics import r2_score, root_mean_squared_error
 
 from metaxfam_core import Study, criterion, results
-from metaxfam_core.analysis import picks
+from metaxfam_core.analysis import memory, picks
 from metaxfam_core.analysis.context import Analysis
 from metaxfam_core.analysis.rankings import usefulness
 from metaxfam_core.analysis.recommend import subset_costs
@@ -135,3 +136,11 @@ def test_a_criterion_that_estimates_r2_is_put_in_the_units_of_rmse(study):
     expected = max(np.mean((other - labels[0].mean()) ** 2) for other in labels[1:])
     found = subset_costs(Analysis(plan, "worst_rmse"), "label_shift", "y", [(0,)])
     assert found == pytest.approx([expected], rel=1e-5)
+
+
+def test_results_are_the_same_when_nothing_bulky_stays_in_memory(study, monkeypatch):
+    plant(make_plan(study), noise(5, 9))
+    expected = results(study)
+    monkeypatch.setattr(memory, "_results", LRUCache(10**8, memory._size))
+    monkeypatch.setattr(memory, "_bulky", LRUCache(0, memory._size))
+    assert results(study).equals(expected)

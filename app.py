@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.components.frame import explaining_mistakes, set_up_page
+from pages.components.frame import explaining_mistakes, noting_unknown_names, set_up_page
 from pages.components.warm_up import warm_up
 
 PAGES = {
@@ -20,7 +20,7 @@ def main() -> None:
         st.Page(f"pages/{name}.py", title=name.title(), icon=icon, help=summary)
         for name, (icon, summary) in PAGES.items()
     ]
-    with explaining_mistakes():
+    with noting_unknown_names(), explaining_mistakes():
         st.navigation(pages, position="top").run()
 
 

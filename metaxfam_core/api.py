@@ -18,10 +18,11 @@ from metaxfam_core.study import saved
 from metaxfam_core.study import storage as space
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.queue import Progress, Request
-from metaxfam_core.study.spec import Study, read_study, study_from_mapping
+from metaxfam_core.study.spec import Study, as_names, read_study, study_from_mapping
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
     from plotly.graph_objects import Figure
 
     from metaxfam_core.analysis.context import Analysis
@@ -111,13 +112,16 @@ def recommend(
     test_families: Sequence[str] = (),
     top: int = 10,
     criterion: str = "pilot_probe",
+    plugins: Sequence[str] = (),
 ) -> pd.DataFrame:
     """The subsets to train on, best first, from inputs and pilot labels alone."""
     from metaxfam_core.analysis.recommend import recommend as search
 
-    study = Study(dataset, (target,), budgets=(budget,), test_families=test_families)  # type: ignore[arg-type]
-    with _analysis(study) as analysis:
-        return search(analysis, target, budget, require, exclude, criterion, top)
+    question = {"dataset": dataset, "targets": [target], "budgets": [budget]}
+    with _analysis(question | {"test_families": test_families, "plugins": plugins}) as analysis:
+        return search(
+            analysis, target, budget, as_names(require), as_names(exclude), criterion, top
+        )
 
 
 def generate(
@@ -147,7 +151,7 @@ def audit(dataset: str) -> pd.DataFrame:
 
 
 def homogenize(
-    cells: np.ndarray | str | Path | Iterable[str | Path],
+    cells: ArrayLike | str | Path | Iterable[str | Path],
     size: int | None = None,
     invert: bool = False,
     **material: Any,
@@ -158,14 +162,18 @@ def homogenize(
     """
     import pandas as pd
 
-    from metaxfam_core.cells.homogenize import STIFFNESS_NAMES, Material, homogenize_all
+    from metaxfam_core.cells.homogenize import STIFFNESS_NAMES, homogenize_all, material_of
+    from metaxfam_core.datasets.importing.arrays import cells_from_array
     from metaxfam_core.datasets.importing.cells import read_cell_file
 
-    phases = Material(**material)
-    if isinstance(cells, np.ndarray):
-        stack = cells[None] if cells.ndim == 2 else cells
+    phases = material_of(material)
+    given = (
+        [cells] if isinstance(cells, str | Path) or not isinstance(cells, Iterable) else [*cells]
+    )
+    paths = [each for each in given if isinstance(each, str | Path)]
+    if not paths or len(paths) < len(given):
+        stack = cells_from_array(given, size, invert)
         return pd.DataFrame(homogenize_all(stack, phases), columns=STIFFNESS_NAMES)
-    paths = [cells] if isinstance(cells, str | Path) else cells
     found = [(str(path), cell) for path in paths for cell in read_cell_file(path, size, invert)]
     table = pd.DataFrame(
         homogenize_all([cell for _, cell in found], phases), columns=STIFFNESS_NAMES
@@ -186,24 +194,31 @@ def import_data(
     invert: bool = False,
     replace: bool = False,
     progress: bool = True,
-    **material: Any,
+    features: Sequence[str] = (),
+    plane: str | None = None,
+    young: float | None = None,
+    poisson: float | None = None,
+    void: float | None = None,
 ) -> pd.DataFrame:
     """Add a dataset from cells, a table file or a DataFrame, and return its audit.
 
-    `attrs["notes"]` says what was set aside, and why.
+    Features are all other columns, less row ids, unless they are named. The last four arguments
+    are as for `homogenize`. `attrs["notes"]` says what was set aside, and why.
     """
     from metaxfam_core.datasets.importing import cells, detect, table_file, tables
 
     library.check_name_is_free(name, replace)
     is_file = isinstance(source, str | Path)
+    given = {"plane": plane, "young": young, "poisson": poisson, "void": void}
+    material = {key: value for key, value in given.items() if value is not None}
     if is_file and detect.holds_cells(source):
-        from metaxfam_core.cells.homogenize import Material
+        from metaxfam_core.cells.homogenize import material_of
 
-        if family or targets or ignore:
+        if family or targets or features or ignore:
             raise UserError(
                 "Cells take their families from folders or file names. Name no columns."
             )
-        phases = Material(**material)
+        phases = material_of(material)
         with _counting(progress) as count:
             files = cells.read_cells(source, size, invert, decimal)
             imported = cells.dataset_from_cells(files, name, phases, count)
@@ -211,7 +226,7 @@ def import_data(
         if size or invert or material:
             raise UserError("Size, inversion and material apply to cells, and this is a table.")
         table = table_file.read_table(source, decimal, sheet) if is_file else source
-        imported = tables.dataset_from_table(table, name, family, targets, ignore=ignore)
+        imported = tables.dataset_from_table(table, name, family, targets, features or None, ignore)
     library.save_dataset(imported.dataset, replace)
     return audit(name)
 
@@ -236,6 +251,8 @@ def export_dataset(dataset: str, path: str | Path | None = None) -> Path:
     from metaxfam_core.datasets.export import dataset_bytes
 
     file_name, content = dataset_bytes(library.load_dataset(dataset))
+    if Path(path or file_name).suffix.lower() != (suffix := Path(file_name).suffix):
+        raise UserError(f"Cannot write {path}. Allowed for this dataset: a {suffix} file.")
     return workspace.write_bytes(Path(path or file_name), content)
 
 
@@ -256,12 +273,18 @@ def import_scores(
 
 
 def import_costs(
-    dataset: str, source: str | Path | pd.DataFrame, name: str, replace: bool = False
+    dataset: str,
+    source: str | Path | pd.DataFrame,
+    name: str,
+    replace: bool = False,
+    plugins: Sequence[str] = (),
 ) -> int:
     """Add a criterion from a table of `families` and `cost`, and count its costs."""
     from metaxfam_core.exchange import save_criterion
 
-    return save_criterion(library.load_dataset(dataset), source, name, replace)
+    return save_criterion(
+        make_plan(Study(dataset, plugins=as_names(plugins))), source, name, replace
+    )
 
 
 def storage() -> pd.DataFrame:
@@ -277,9 +300,11 @@ def storage() -> pd.DataFrame:
     return pd.DataFrame(parts + fits, columns=columns).convert_dtypes()
 
 
-def clear(dataset: str, model: str | None = None) -> None:
-    """Delete the fits that were computed here for a dataset, or for one of its models."""
+def clear(dataset: str, model: str | None = None) -> int:
+    """Delete the fits that were computed here for a dataset, or one of its models; count them."""
+    before = sum(each.count for each in space.stored_fits())
     space.clear_fits(dataset, model)
+    return before - sum(each.count for each in space.stored_fits())
 
 
 def _study(study: StudyLike) -> Study:

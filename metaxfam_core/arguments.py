@@ -22,6 +22,7 @@ def build_parser() -> ArgumentParser:
         description="Test whether a transferability criterion measures the data or only the "
         "model. With no command, opens the dashboard.",
     )
+    parser.add_argument("--version", action="store_true", help="print the version")
     parser.add_argument("--port", type=int, help="the dashboard's port (default: 8501 or the next)")
     parser.add_argument(
         "--plugin", action="append", default=[], metavar="FILE", help="load criteria and models"
@@ -77,6 +78,7 @@ def build_parser() -> ArgumentParser:
     _new_name(add)
     add.add_argument("--family", metavar="COLUMN", help="a table's family column")
     _names(add, "--target", "COLUMN", "a table's target columns")
+    _names(add, "--feature", "COLUMN", "the features (default: all other columns but row ids)")
     _names(add, "--ignore", "COLUMN", "columns that are not features")
     add.add_argument("--decimal", choices=[".", ","], help="settles an ambiguous decimal mark")
     add.add_argument("--sheet", help="a workbook's sheet (default: the fullest)")
@@ -101,8 +103,10 @@ def build_parser() -> ArgumentParser:
     _new_name(costs)
 
     storage = command("storage", "show the space used, or clear fits", prints_table=True)
-    storage.add_argument("--clear", metavar="DATASET", help="delete the fits computed here for it")
-    storage.add_argument("--model", help="with --clear: only this model's")
+    storage.add_argument(
+        "--clear", metavar="DATASET", help="delete, without asking, the fits computed here for it"
+    )
+    storage.add_argument("--model", help="with --clear: only this model's, even imported scores")
     return parser
 
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import metaxfam_core
 from metaxfam_core.arguments import build_parser
 from metaxfam_core.errors import UserError
 
@@ -39,6 +40,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _dispatch(args: Namespace) -> None:
+    if args.version:
+        print(f"metaxfam {metaxfam_core.__version__}")
+        return
     if args.command is None:
         from metaxfam_core.launcher import launch
 
@@ -56,7 +60,7 @@ def _dispatch(args: Namespace) -> None:
         case "recommend":
             families = args.require, args.exclude, args.test_families
             question = args.dataset, args.target, args.budget
-            _show(api.recommend(*question, *families, args.top, args.criterion), args)
+            _show(api.recommend(*question, *families, args.top, args.criterion, args.plugin), args)
         case "generate":
             _show(api.generate(args.recipe, args.name, args.seed, args.replace), args)
         case "audit":
@@ -65,7 +69,7 @@ def _dispatch(args: Namespace) -> None:
             _show(api.homogenize(args.files, **_cell_options(args)), args, digits=9)
         case "import":
             columns = args.family, args.target, args.ignore, args.decimal, args.sheet
-            options = _cell_options(args) | {"replace": args.replace}
+            options = _cell_options(args) | {"replace": args.replace, "features": args.feature}
             _show(api.import_data(args.path, args.name, *columns, **options), args)
         case "export":
             _say(f"Wrote {api.export_dataset(args.dataset, args.output)}.")
@@ -75,11 +79,13 @@ def _dispatch(args: Namespace) -> None:
             count = api.import_scores(_study(args), args.path, args.name, args.replace)
             _say(f"Added the model {args.name} with {count:,} fits.")
         case "import-costs":
-            count = api.import_costs(args.dataset, args.path, args.name, args.replace)
+            count = api.import_costs(args.dataset, args.path, args.name, args.replace, args.plugin)
             _say(f"Added the criterion {args.name} with {count:,} costs.")
         case "storage":
             if args.clear:
-                api.clear(args.clear, args.model)
+                _say(f"Fits deleted: {api.clear(args.clear, args.model):,}.")
+            elif args.model:
+                raise UserError("--model narrows --clear DATASET, and does nothing alone.")
             _show(api.storage(), args, gap="")
 
 

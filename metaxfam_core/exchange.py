@@ -1,7 +1,7 @@
 """Tables of subsets that go out to be filled in, and come back as a criterion or a model."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from itertools import product
 from typing import Any, TypeVar
@@ -13,16 +13,17 @@ from metaxfam_core import workspace
 from metaxfam_core.analysis.context import Analysis
 from metaxfam_core.analysis.scores import moments
 from metaxfam_core.bundle import Bundle, write_bundle
+from metaxfam_core.cells.names import family_label
 from metaxfam_core.criteria.registry import built_in_criteria
 from metaxfam_core.criteria.uploaded import CostKey, save_costs, uploaded_files
-from metaxfam_core.datasets.dataset import Dataset
-from metaxfam_core.datasets.export import table_bytes
+from metaxfam_core.datasets.export import with_lists_joined
 from metaxfam_core.datasets.importing.source import Source
-from metaxfam_core.datasets.importing.table import Table
+from metaxfam_core.datasets.importing.table import Table, table_of
 from metaxfam_core.datasets.importing.table_file import read_table
 from metaxfam_core.datasets.importing.values import folded
 from metaxfam_core.digest import digest
 from metaxfam_core.errors import UserError, unknown_name
+from metaxfam_core.figures.labels import model_label
 from metaxfam_core.models.registry import trainable_models
 from metaxfam_core.study import store
 from metaxfam_core.study.keys import Series, item_of
@@ -51,24 +52,23 @@ def score_template(plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(records, columns=["target", "families", "unseen", "r2"])
 
 
-def save_criterion(
-    dataset: Dataset, source: Source | pd.DataFrame, name: str, replace: bool
-) -> int:
-    uploaded = [path.stem for path in uploaded_files(dataset.name)]
+def save_criterion(plan: Plan, source: Source | pd.DataFrame, name: str, replace: bool) -> int:
+    dataset, families = plan.study.dataset, plan.labelled.families
+    uploaded = [path.stem for path in uploaded_files(dataset)]
     _check_name("criterion", name, built_in_criteria(), uploaded, replace)
     table = _table(source)
-    subsets = _subsets(table, dataset.families)
-    names = [tuple(sorted(dataset.families[family] for family in subset)) for subset in subsets]
-    everywhere = [""] * len(names)
-    targets = (
-        _names(table, "target", ["", *dataset.targets])
-        if table.has_column("target")
-        else everywhere
-    )
-    models = table.column("model").map(folded) if table.has_column("model") else everywhere
-    keys: Iterable[CostKey] = zip(targets, models, names, strict=True)
+    names = [tuple(plan.family_names(subset)) for subset in _subsets(table, families)]
+    targets = models = [""] * len(names)
+    if column := _column(table, "target", "targets"):
+        targets = _names(table, column, ["", *plan.labelled.labels])
+    if column := _column(table, "model", "models"):
+        # A model may come from another study's plug-in or pool, and so be known only to the store.
+        stored = [entry["series"]["model"] for entry in store.catalogue().values()]
+        known = dict.fromkeys(["", *plan.models, *stored])
+        models = _names(table, column, known, lambda name: model_label(name, plan.models))
+    keys: Iterable[CostKey] = zip(targets, map(str.casefold, models), names, strict=True)
     costs = _by_key(table, keys, table.numbers("cost"), "cost")
-    save_costs(dataset.name, name, costs)
+    save_costs(dataset, name, costs)
     return len(costs)
 
 
@@ -78,11 +78,11 @@ def save_scores(plan: Plan, source: Source | pd.DataFrame, name: str, replace: b
     _check_name("model", name, trainable, plan.models.keys() - trainable, replace)
     table = _table(source)
     subsets = _subsets(table, labelled.families)
-    unseen = map(labelled.families.index, _names(table, "unseen", labelled.families))
+    unseen = map(labelled.families.index, _names(table, "unseen", labelled.families, family_label))
     targets = [plan.study.targets[0]] * len(subsets)
-    if table.has_column("target") or len(plan.study.targets) > 1:
-        targets = _names(table, "target", labelled.labels)
-    measure = "rmse" if table.has_column("rmse") else "r2"
+    if (column := _column(table, "target", "targets")) or len(plan.study.targets) > 1:
+        targets = _names(table, column or "target", labelled.labels)
+    measure = _column(table, "rmse") or "r2"
     values = table.numbers(measure)
     if (impossible := values < 0 if measure == "rmse" else values > 1).any():
         line, value = table.frame.index[impossible][0], values[impossible][0]
@@ -122,8 +122,14 @@ def _planned(plan: Plan) -> list[Subset]:
 
 def _table(source: Source | pd.DataFrame) -> Table:
     if isinstance(source, pd.DataFrame):
-        source = ("table.parquet", table_bytes(source, "parquet"))
+        return table_of(with_lists_joined(source))
     return read_table(source)
+
+
+def _column(table: Table, *names: str) -> str | None:
+    """The first of these columns that holds anything."""
+    present = filter(table.has_column, names)
+    return next((name for name in present if (table.column(name) != "").any()), None)
 
 
 def _check_name(
@@ -138,25 +144,28 @@ def _check_name(
         )
 
 
-def _spellings(known: Collection[str]) -> dict[str, str]:
-    """Each name under its own spelling, and under any letter case if that is unambiguous."""
-    loose = Counter(map(folded, known))
-    return {folded(n): n for n in known if loose[folded(n)] == 1} | {name: name for name in known}
+def _spellings(known: Collection[str], label: Callable[[str], str]) -> dict[str, str]:
+    """Each name as it is spelt; and, where unambiguous, in any letter case or as pages show it."""
+    loose = {(folded(spelling), name) for name in known for spelling in (name, label(name))}
+    meanings = Counter(spelling for spelling, _ in loose)
+    return {text: name for text, name in loose if meanings[text] == 1} | {n: n for n in known}
 
 
-def _names(table: Table, column: str, known: Collection[str]) -> list[str]:
-    spellings, names = _spellings(known), []
+def _names(
+    table: Table, column: str, known: Collection[str], label: Callable[[str], str] = str
+) -> list[str]:
+    spellings, names = _spellings(known, label), []
     for line, text in table.column(column).items():
         if (name := spellings.get(text, spellings.get(folded(text)))) is None:
-            raise UserError(
-                f"{table.place} {line}: {unknown_name(column, text, filter(None, known))}"
-            )
+            kind = "family" if column == "unseen" else column.removesuffix("s")
+            problem = unknown_name(kind, text, filter(None, known)) if text else _empty(column)
+            raise UserError(f"{table.place} {line}: {problem}")
         names.append(name)
     return names
 
 
 def _subsets(table: Table, families: tuple[str, ...]) -> list[Subset]:
-    spellings = _spellings(families)
+    spellings = _spellings(families, family_label)
 
     @cache
     def split(text: str, joiner: str) -> tuple[str, ...] | None:
@@ -170,12 +179,12 @@ def _subsets(table: Table, families: tuple[str, ...]) -> list[Subset]:
                 return name, *rest
         return None
 
-    column = (
-        "subset" if table.has_column("subset") and not table.has_column("families") else "families"
-    )
-    subsets = []
+    column = _column(table, "families", "subset") or "families"
+    subsets, longest = [], sum(len(spelling) + 3 for spelling in spellings)
     for line, text in table.column(column).items():
-        short = len(text) <= sum(map(len, families)) + 3 * len(families)
+        if not text:
+            raise UserError(f"{table.place} {line}: {_empty(column)}")
+        short = len(text) <= longest
         names = next(filter(None, (split(text, joiner) for joiner in _JOINERS if short)), None)
         if names is None:
             parts = (part.strip() for part in text.split("+"))
@@ -184,6 +193,10 @@ def _subsets(table: Table, families: tuple[str, ...]) -> list[Subset]:
             raise UserError(f"{table.place} {line}: {problem} Join a subset's names with ' + '.")
         subsets.append(tuple(sorted(set(map(families.index, names)))))
     return subsets
+
+
+def _empty(column: str) -> str:
+    return f"The {column} column is empty here. Fill it in, or remove the row."
 
 
 def _by_key(table: Table, keys: Iterable[Key], values: np.ndarray, column: str) -> dict[Key, float]:

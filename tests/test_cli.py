@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import metaxfam_core as mx
 from metaxfam_core.cli import main
 from metaxfam_core.datasets.library import load_dataset
 from tests.support import saved, table_dataset
@@ -68,7 +69,11 @@ def test_a_study_from_import_to_report(say, tmp_path):
     say("import out.parquet --name again")
     np.testing.assert_array_equal(load_dataset("again").inputs, load_dataset("mine").inputs)
     assert "knn" in say("storage").out
-    assert "knn" not in say("storage --clear mine --model knn").out
+    cleared = say("storage --clear mine --model knn")
+    assert "knn" not in cleared.out
+    assert "Fits deleted: 10." in cleared.err
+    say("import rows.csv --name narrow --family site --target y --feature a c")
+    assert load_dataset("narrow").columns == ("a", "c")
 
 
 def test_audit_recommend_and_homogenize(say):
@@ -80,6 +85,23 @@ def test_audit_recommend_and_homogenize(say):
     cells = json.loads(say("homogenize solid.npy --plane stress --format json").out)
     assert [cell["file"] for cell in cells] == ["solid.npy"] * 2
     assert cells[0]["C11"] == pytest.approx(1 / (1 - 0.3**2))
+
+
+def test_families_may_be_named_as_pages_show_them():
+    best = mx.recommend("metaxfam22", "C22", 2, require=["wide slot"], test_families=["diamond"])
+    assert all("rect_hole" in names for names in best.families)
+
+
+def test_arrays_take_the_options_that_files_do():
+    void = [[0, 0, 0], [0, 0, 0]]
+    solid = mx.homogenize(void, size=4, invert=True, plane="stress")
+    assert solid.C11.tolist() == pytest.approx([1 / (1 - 0.3**2)])
+    with pytest.raises(mx.UserError, match="Did you mean 'plane'"):
+        mx.homogenize(void, plain="stress")
+
+
+def test_version(say):
+    assert say("--version").out == f"metaxfam {mx.__version__}\n"
 
 
 @pytest.mark.parametrize(
@@ -96,6 +118,8 @@ def test_audit_recommend_and_homogenize(say):
         ("generate metaxfam22 --name ../out", "cannot name a dataset"),
         ("homogenize missing.png", "missing.png"),
         ("results finding -o nowhere/table.csv", "Cannot write"),
+        ("export toy -o toy.csv", "a .parquet file"),
+        ("storage --model knn", "does nothing alone"),
         ("--port 70000", "Allowed: 1 to 65535."),
         ("frobnicate", "choose from"),
     ],

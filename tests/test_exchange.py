@@ -45,6 +45,8 @@ def test_uploaded_costs_are_judged_for_each_model(study, tmp_path):
         ("families,cost\nNA + a,\n1.1 + a,\n", "empty"),
         ("families,costs\nNA + a,1\n", "Did you mean 'costs'"),
         ("families,target,cost\nNA + a,w,1\n", "Unknown target 'w'"),
+        ("families,Models,cost\nNA + a,rigde,1\n", "Unknown model 'rigde'. Did you mean 'ridge'"),
+        ("families,cost\nNA + a,1\n,2\n", "line 3: The families column is empty"),
     ],
 )
 def test_a_bad_cost_table_says_why_and_leaves_nothing(study, tmp_path, home, text, message):
@@ -80,6 +82,19 @@ def test_a_model_trained_elsewhere_keeps_its_scores(study, tmp_path):
     assert mx.storage().model.dropna().tolist() == ["net"]
     mx.clear("toy", "net")
     assert mx.storage().model.dropna().empty
+
+
+def test_models_may_be_named_as_pages_show_them(study):
+    scores = mx.results(study, "scores")
+    named = {"Models": scores.model.map({"ridge": "Ridge", "knn": "kNN"}), "cost": -scores.score}
+    mx.import_costs("toy", scores[["families"]].assign(**named), "oracle")
+    assert rho(study, "oracle") == pytest.approx({"ridge": 1, "knn": 1})
+
+
+def test_an_empty_rmse_column_leaves_r2_to_be_read(study):
+    planned = mx.planned_subsets(study).assign(r2=0.5, rmse=np.nan)
+    assert mx.import_scores(study, planned, "net") == 36
+    assert list(make_plan(study).models)[-1] == "net"
 
 
 def test_names_stay_text_in_the_report(study, tmp_path):

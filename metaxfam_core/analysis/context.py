@@ -86,6 +86,11 @@ class Analysis:
         other.settings = list(settings)
         return other
 
+    def published_only(self) -> "Analysis":
+        other = copy(self)
+        other.criteria = {n: each for n, each in self.criteria.items() if each.group == "published"}
+        return other
+
     @property
     def run_settings(self) -> list[Setting]:
         return [

@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 FEWEST_FAMILIES = 8
 FEWEST_SUBSETS = 3
 FEWEST_SUBSETS_FOR_INTERVAL = 10
-_LARGEST_RHO = 1 - 1e-9
+_PERFECT, _NEAR_PERFECT = 1 - 1e-12, 0.99
 
 
 def unit_ranks(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -44,8 +44,8 @@ def spearman(left: np.ndarray, right: np.ndarray) -> float:
 def interval(rhos: np.ndarray) -> tuple[float, float]:
     """The 95% interval of rhos[0], found on Fisher's z."""
     z = _fisher(rhos)
-    reach = _reach(z)
-    return float(np.tanh(z[0] - reach)), float(np.tanh(z[0] + reach))
+    low, high = np.tanh(z[0] + np.array([-1, 1]) * _reach(z))
+    return float(min(low, rhos[0])), float(max(high, rhos[0]))
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def paired_difference(first: np.ndarray, second: np.ndarray) -> Difference:
     gaps = _fisher(first) - _fisher(second)
     error, reach = _standard_error(gaps), _reach(gaps)
     # Back on the scale of ρ, about the two values' midpoint. It excludes 0 just when p < 0.05.
-    middle = (_fisher(first[0]) + _fisher(second[0])) / 2
+    middle = (_fisher(first)[0] + _fisher(second)[0]) / 2
     half = np.array([gaps[0] - reach, gaps[0] + reach]) / 2
     low, high = np.tanh(middle + half) - np.tanh(middle - half)
     p = 2 * ndtr(-abs(gaps[0]) / max(error, 1e-12))
@@ -79,7 +79,9 @@ def holm(p_values: np.ndarray) -> np.ndarray:
 
 
 def _fisher(rhos: np.ndarray) -> np.ndarray:
-    return np.asarray(np.arctanh(np.clip(rhos, -_LARGEST_RHO, _LARGEST_RHO)))
+    """A perfect ρ has no z, so it counts as 0.99, or as the largest imperfect one above that."""
+    largest = np.abs(rhos).max(where=np.abs(rhos) < _PERFECT, initial=_NEAR_PERFECT)
+    return np.asarray(np.arctanh(np.clip(rhos, -largest, largest)))
 
 
 def _standard_error(values: np.ndarray) -> float:

@@ -68,9 +68,10 @@ def recommend(
     else:
         # Larger subsets cost more each, so fewer are tried.
         search.improve(free, budget - len(required), allowance // budget * min(budget, 4))
-    best = search.ranked(key for key in list(search.costs) if len(key) + len(required) == budget)[
-        :top
-    ]
+    whole = (key for key in list(search.costs) if len(key) + len(required) == budget)
+    best = [key for key in search.ranked(whole)[:top] if not np.isnan(search.costs[key])]
+    if not best:
+        raise UserError(f"{criterion} gives no cost for any of these subsets of {budget}.")
     table = pd.DataFrame(
         {
             "rank": range(1, len(best) + 1),

@@ -55,7 +55,7 @@ def verdict(rows: pd.DataFrame, moved_by: set[str], families: int) -> tuple[str,
     if all_positive and models >= 2:
         return (
             "holds",
-            f"All {len(rows)} intervals lie above zero, under {models} model classes; {span}.",
+            f"Every interval lies above zero, under {models} model classes; {span}.",
         )
     if (rows.high < 0).all():
         return "misleads", f"Every interval lies below zero; {span}."
@@ -68,11 +68,17 @@ def verdict(rows: pd.DataFrame, moved_by: set[str], families: int) -> tuple[str,
     if families < FEWEST_FAMILIES:
         causes.append("there are fewer than eight families")
     elif undefined := int(rows.low.isna().sum()):
-        causes.append(f"{undefined} of {len(rows)} intervals are undefined")
+        causes.append(f"{_some(undefined, len(rows))} undefined")
     if wide := int(((rows.low <= 0) & (rows.high >= 0)).sum()):
-        causes.append(f"{wide} of {len(rows)} intervals are wide enough to include zero")
+        causes.append(f"{_some(wide, len(rows))} wide enough to include zero")
     reason = _listed(causes or ["its intervals lie on both sides of zero"])
     return "unproven", f"{reason[0].upper()}{reason[1:]}; {span}."
+
+
+def _some(count: int, total: int) -> str:
+    if total == 1:
+        return "its interval is"
+    return f"{count} of {total} intervals {'is' if count == 1 else 'are'}"
 
 
 def _listed(parts: list[str]) -> str:

@@ -6,11 +6,12 @@ the assembled matrix onto them. Shear is engineering shear.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 from loky import cpu_count
@@ -49,6 +50,12 @@ class Material:
 
 
 DEFAULT_MATERIAL = Material()
+
+
+def material_of(options: Mapping[str, Any]) -> Material:
+    for name in options.keys() - vars(DEFAULT_MATERIAL):
+        raise unknown_name("option", name, vars(DEFAULT_MATERIAL))
+    return Material(**options)
 
 
 def homogenize(cell: np.ndarray, material: Material = DEFAULT_MATERIAL) -> np.ndarray:

@@ -88,8 +88,9 @@ def built_in(
 
     def register(function: Function) -> Function:
         name, summary = function.__name__, _summary(function)
+        shown = f"{label} (control)" if group == "control" else label
         BUILT_IN[name] = Criterion(
-            name, label, sees, summary, str(revision), function, group, formula, applies, variances
+            name, shown, sees, summary, str(revision), function, group, formula, applies, variances
         )
         return function
 

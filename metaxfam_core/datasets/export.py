@@ -28,11 +28,15 @@ def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
     """The columns, without the index. A list of names becomes one text, joined by " + "."""
     if format not in TABLE_FORMATS:
         raise unknown_name("format", format, TABLE_FORMATS)
-    frame = _with_text_changed(frame, _joined)
+    frame = with_lists_joined(frame)
     if format == "parquet":
         return bytes(frame.rename(columns=str).to_parquet(index=False))
     frame = _with_text_changed(frame, _inert)
     return str(frame.rename(columns=_inert).to_csv(index=False, lineterminator="\r\n")).encode()
+
+
+def with_lists_joined(frame: pd.DataFrame) -> pd.DataFrame:
+    return _with_text_changed(frame, _joined)
 
 
 def _with_text_changed(frame: pd.DataFrame, change: Callable[[object], object]) -> pd.DataFrame:

@@ -28,8 +28,10 @@ def agreement_figure(table: pd.DataFrame, names: Names) -> Figure:
     ]
     return style.figure(
         traces,
-        44 * len(rows) + 110,
-        xaxis=style.category_axis([label(each) for each in columns]),
+        44 * len(rows) + 130,
+        xaxis=style.category_axis(
+            [label(each) for each in columns], tickangle=-35, ticklabeloverflow="allow"
+        ),
         yaxis=style.row_axis([label(each) for each in rows]),
     )
 

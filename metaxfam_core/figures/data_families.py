@@ -84,7 +84,11 @@ def family_map(table: pd.DataFrame, chosen: str) -> Figure:
         )
 
     own_centre = centres[centres.family == chosen]
-    extent = np.ptp(table[["first", "second"]].to_numpy(), axis=0)
+    # A few far-out rows would squeeze every family into a corner.
+    axes = ["first", "second"]
+    reach = pd.concat([rows[axes].quantile([0.005, 0.995]), centres[axes]]).to_numpy()
+    extent = np.ptp(reach, axis=0)
+    across, up = np.c_[reach.min(axis=0) - 0.1 * extent, reach.max(axis=0) + 0.1 * extent].tolist()
     named = _with_room(pd.concat([own_centre, centres[centres.family != chosen]]), extent)
     above = named["second"] + extent[1] * _LINE_HEIGHT / 3
     names = [
@@ -100,8 +104,10 @@ def family_map(table: pd.DataFrame, chosen: str) -> Figure:
     return style.figure(
         traces,
         480,
-        xaxis=style.axis("First principal component of the inputs", showticklabels=False),
-        yaxis=style.axis("Second principal component", showticklabels=False),
+        xaxis=style.axis(
+            "First principal component of the inputs", showticklabels=False, range=across
+        ),
+        yaxis=style.axis("Second principal component", showticklabels=False, range=up),
     )
 
 

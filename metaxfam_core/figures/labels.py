@@ -7,6 +7,7 @@ from typing import Any
 
 from metaxfam_core.analysis.context import Analysis
 from metaxfam_core.analysis.scores import Score
+from metaxfam_core.cells.names import family_label
 from metaxfam_core.models.preprocessing import preprocessing_label
 from metaxfam_core.models.registry import BUILT_IN, ModelClass
 from metaxfam_core.study.keys import Setting
@@ -34,27 +35,6 @@ GLOSSARY = {
     "CNN": "Convolutional neural network.",
 }
 
-_FAMILIES = {
-    "star_hole": "four-point star",
-    "star6_hole": "six-point star",
-    "rect_hole": "wide slot",
-    "slot_pair": "slot pair",
-    "tri_hole": "three lobes",
-    "hex_hole": "six lobes",
-    "diamond_hole": "diamond",
-    "two_holes": "two holes",
-    "cross_aniso": "uneven cross",
-    "rand_lattice": "random lattice",
-    "square_lattice": "square lattice",
-    "diag_lattice": "diagonal lattice",
-    "rect_lattice": "uneven lattice",
-    "circle_rich": "varied ellipse",
-    "square_rich": "varied rectangle",
-    "diamond_hole_rich": "varied diamond",
-    "cross_rich": "varied cross",
-    "square_lattice_rich": "varied square lattice",
-    "diag_lattice_rich": "varied diagonal lattice",
-}
 _TARGETS = {
     "C11": "stiffness along x",
     "C22": "stiffness along y",
@@ -68,10 +48,6 @@ _DATASETS = {
     "metaxfam-d": "MetaXFam-D (no duplicates)",
 }
 _SHORT_MODELS = {"forest": "Forest", "knn": "kNN", "boosting": "Boosting"}
-
-
-def family_label(name: str) -> str:
-    return _FAMILIES.get(name, name)
 
 
 def subset_label(names: Iterable[str]) -> str:

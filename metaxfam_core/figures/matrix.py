@@ -111,8 +111,8 @@ def spread_figure(
         for name in order
     ]
     title = {
-        "rho": "ρ in each setting: how well the criterion ranks the subsets",
-        "regret": "Regret of the first pick: 0 is the best subset, 1 a random one",
+        "rho": "ρ in each setting",
+        "regret": "Regret: 0 is the best subset, 1 a random one",
     }[column]
     return style.figure(
         traces,

@@ -32,7 +32,7 @@ def opinions_figure(table: pd.DataFrame, names: Names, real: dict[str, float]) -
     return style.figure(
         traces,
         23 * len(table) + 100,
-        xaxis=style.axis("Percentile among subsets of this size (100 is best)", range=[0, 101]),
+        xaxis=style.axis("Percentile (100 is best)", range=[0, 101]),
         yaxis=style.row_axis([plain(names.criteria[name], 26) for name in table.criterion]),
         margin={"l": 8, "r": 58, "t": 8, "b": 8},
     )

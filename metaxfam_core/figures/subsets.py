@@ -60,12 +60,16 @@ def pair_map_figure(table: pd.DataFrame, score: Score, picked: Sequence[str] = (
     colours = [style.rho_colour(row.percentile / 50 - 1) for row, _ in cells]
     hover = [_describe(row, score) for row, _ in cells]
     traces = [style.tiles(x, y, colours, hover, customdata=[pair for _, pair in cells])]
+    for percentile in (0, 25, 75, 100):
+        key = {"symbol": "square", "size": 14, "color": style.rho_colour(percentile / 50 - 1)}
+        name = {0: "Worst pair", 100: "Best pair"}.get(percentile, f"Percentile {percentile}")
+        traces.append(style.points([None], [None], [], key, name=name))
     if len(picked) == 2 and all(name in place for name in picked):
         traces += [style.outline(place[a], place[b]) for a, b in (picked, picked[::-1])]
     labels, limits = [plain(family_label(name), 24) for name in place], [-0.6, len(place) - 0.4]
     return style.figure(
         traces,
-        20 * len(place) + 190,
+        20 * len(place) + 220,
         xaxis=style.category_axis(labels, tickangle=-50, range=limits),
         yaxis=style.row_axis(labels, range=limits[::-1]),
     )

@@ -8,6 +8,7 @@ from itertools import product
 from math import comb
 
 from metaxfam_core import plugins
+from metaxfam_core.cells.names import family_label
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.datasets.pool import LabelledPool, make_pool
@@ -69,7 +70,7 @@ class Plan:
         return strands
 
     def family_indices(self, names: Iterable[str]) -> Subset:
-        return _indices(self.labelled.families, names)
+        return _indices(self.labelled.families, _known(self.labelled.families, names))
 
     def family_names(self, subset: Iterable[int]) -> list[str]:
         return sorted(self.labelled.families[family] for family in subset)
@@ -80,13 +81,19 @@ def make_plan(study: Study) -> Plan:
     dataset = load_dataset(study.dataset)
     labelled = make_pool(dataset, study.rows_per_family, study.pilot_size, study.pilot_seed)
     everyone = tuple(range(len(dataset.families)))
+    study = replace(
+        study,
+        families=_known(dataset.families, study.families),
+        test_families=_known(dataset.families, study.test_families),
+    )
     scope = Scope(
         _indices(dataset.families, study.families) or everyone,
         _indices(dataset.families, study.test_families),
     )
+    trainable = trainable_models(study.plugins)
     models = {
-        name: model
-        for name, model in (_imported_models(labelled) | trainable_models(study.plugins)).items()
+        name: trainable.get(name, model)
+        for name, model in (trainable | _imported_models(labelled)).items()
         if dataset.has_cells or not model.images
     }
     names = (checked_preprocessing(name, dataset.has_cells) for name in study.preprocessing)
@@ -111,13 +118,17 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _known(families: tuple[str, ...], names: Iterable[str]) -> tuple[str, ...]:
+    """The families' own names, from those or from the words that pages show."""
+    spellings = {family_label(name): name for name in families} | {name: name for name in families}
+    try:
+        return tuple(spellings[name] for name in names)
+    except KeyError as error:
+        raise unknown_name("family", error.args[0], families) from None
+
+
 def _indices(families: tuple[str, ...], names: Iterable[str]) -> Subset:
-    chosen = set()
-    for name in names:
-        if name not in families:
-            raise unknown_name("family", name, families)
-        chosen.add(families.index(name))
-    return tuple(sorted(chosen))
+    return tuple(sorted(set(map(families.index, names))))
 
 
 def _imported_models(labelled: LabelledPool) -> dict[str, ModelClass]:

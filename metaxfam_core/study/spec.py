@@ -7,11 +7,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import tomli_w
 
 from metaxfam_core.digest import digest
 from metaxfam_core.errors import UserError, unknown_name
+from metaxfam_core.text import decoded
 
 BUILT_IN_FOLDER = Path(__file__).parent / "built_in"
 MOST_SUBSETS = 50_000
@@ -61,7 +61,7 @@ class Study:
         if not isinstance(self.dataset, str):
             raise UserError(f"dataset must be a dataset's name, not {self.dataset!r}.")
         for key in _NAME_LISTS:
-            self._set(key, tuple(dict.fromkeys(map(str, _listed(getattr(self, key))))))
+            self._set(key, as_names(getattr(self, key)))
         for key, bounds in _NUMBER_LISTS.items():
             numbers = (_whole(key, value, *bounds) for value in _listed(getattr(self, key)))
             self._set(key, tuple(dict.fromkeys(numbers)))
@@ -112,13 +112,17 @@ def read_study(name_or_path: str | Path) -> Study:
         path = BUILT_IN_FOLDER / f"{name_or_path}.toml"
     if path.stat().st_size > _MOST_FILE_BYTES:
         raise UserError(f"{path.name} is over 1 MB, too large for a study file.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     try:
-        content = tomllib.loads(str(text))
+        content = tomllib.loads(decoded(path.read_bytes(), path.name)[0])
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path.name} is not a valid TOML file: {error}.") from error
     content["plugins"] = [path.parent / str(name) for name in _listed(content.get("plugins", []))]
     return study_from_mapping(content)
+
+
+def as_names(value: Any) -> tuple[str, ...]:
+    """One name or several, without repeats. A family may be named by a number."""
+    return tuple(dict.fromkeys(map(str, _listed(value))))
 
 
 def _listed(value: Any) -> list[Any]:

@@ -80,8 +80,8 @@ def factors(analysis: Analysis, _view: View) -> None:
     if len(defined):
         most = defined.iloc[0]
         st.markdown(
-            f"Changing the **{most.factor}** moves the ranking of criteria most: before and after "
-            f"agree at {labels.number(most.criterion_agreement)}."
+            f"Changing the **{most.factor}** moves the ranking of these {len(analysis.criteria)} "
+            f"criteria most: before and after agree at {labels.number(most.criterion_agreement)}."
         )
     note = (
         "Medians over pairs of settings that differ in that factor alone. Across budgets, a subset "
@@ -101,10 +101,10 @@ def regret(analysis: Analysis, _view: View) -> None:
 
 def families(analysis: Analysis, _view: View) -> None:
     table = families_table(analysis)
-    leaders = table.head(2)
-    named = escape(" and ".join(map(labels.family_label, leaders.family)))
+    leaders = table.head(2 if len(table) > 4 and table.decides.iloc[1] > 0 else 1)
+    named = escape(" or ".join(map(labels.family_label, leaders.family)))
     share = labels.number(100 * leaders.decides.sum(), 0)
-    st.markdown(f"Two families, **{named}**, have the largest error in {share}% of these fits.")
+    st.markdown(f"The largest error is on **{named}** in {share}% of these fits.")
     chart(
         families_figure(table), table, "families", "Over all chosen settings. 50 is average worth."
     )

@@ -54,6 +54,7 @@ def rankings(analysis: Analysis) -> View:
             list(analysis.criteria),
             "criterion",
             format_func=lambda name: analysis.criteria[name].label,
+            clears=["subset"],
             width=210,
         )
     note = (
@@ -72,7 +73,13 @@ def rankings(analysis: Analysis) -> View:
 
 
 def verdicts(analysis: Analysis, view: View) -> None:
-    st.header("Verdicts over all chosen settings")
+    count = len(analysis.settings)
+    st.header("Verdicts")
+    if count > 2:
+        st.markdown(
+            f"These cover all {count} chosen settings, and each comparison is corrected for the "
+            "others. A change that is clear between two settings alone can be unproven here."
+        )
     table, judged = criteria_table(analysis), verdicts_table(analysis)
     figure = matrix_figure(table, judged, Names.of(analysis), (view.criterion, view.setting))
     note = (

@@ -10,6 +10,7 @@ from metaxfam_core.datasets.export import dataset_bytes
 from metaxfam_core.datasets.importing.assemble import counted
 from metaxfam_core.errors import UserError
 from metaxfam_core.study import queue
+from pages.components import url_state
 from pages.components.deletion import delete_button
 from pages.components.pool_choice import choose_dataset
 from pages.components.text import escape
@@ -90,6 +91,7 @@ def _offer_deletion(name: str) -> None:
         if any(request.study.dataset == name for request in queue.pending().values()):
             raise UserError("Work on this dataset is still queued. Pause its studies first.")
         library.delete_dataset(name)
+        url_state.write(dataset=[])
 
     delete_button(
         "Delete",

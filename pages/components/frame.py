@@ -21,6 +21,17 @@ def set_up_page() -> None:
 
 
 @contextmanager
+def noting_unknown_names() -> Iterator[None]:
+    """Says so above the page when its link names something that is not here."""
+    notice = st.empty()
+    yield
+    if names := url_state.unknown_names():
+        named = " or ".join(f"“{name[:40]}”" for name in names[:5])
+        text = f"This view has no {named}, so it shows the rest of what was chosen, or its default."
+        notice.warning(escape(text), icon=":material/link_off:")
+
+
+@contextmanager
 def explaining_mistakes() -> Iterator[None]:
     """Shows a UserError as a message, and lets the rest of the page go on."""
     try:

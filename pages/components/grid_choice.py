@@ -47,7 +47,7 @@ def choose_test_families(plan: Plan) -> Plan:
         help="Name the families that you will deploy on. They are then never trained on.",
         max_selections=len(plan.scope.families) - 1,
         select_all=False,
-        width=180,
+        width=220,
     )
     return make_plan(replace(plan.study, test_families=tuple(names), budgets=())) if names else plan
 
@@ -125,8 +125,18 @@ def choose_grid() -> Analysis:
                 escape("; ".join(map(labels.target_label, plan.labelled.labels))),
             )
             budgets = row("Budgets", "budgets", "budget", usual, 1, str, labels.GLOSSARY["budget"])
+            group = url_state.choose_one(
+                st.pills,
+                "Criteria",
+                ["all", "published"],
+                "group",
+                format_func=str.capitalize,
+                clears=["criterion", "subset"],
+                help="**Published**: only the criteria of the original study.",
+            )
     grid = [Setting(t, m, p, k) for t, k, p, m in product(targets, budgets, inputs, models)]
-    return Analysis(plan, score, grid)
+    analysis = Analysis(plan, score, grid)
+    return analysis.published_only() if group == "published" else analysis
 
 
 def offer_missing_settings(analysis: Analysis) -> None:

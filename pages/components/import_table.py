@@ -35,14 +35,14 @@ def preview_table(source: Source, file_id: str) -> Builder | None:
     head = table.frame.iloc[:_ROWS_SHOWN, :_MOST_COLUMNS_SHOWN]
     st.dataframe(head.astype(str), hide_index=True)
 
-    family, targets, ignored = _choose_columns(table, likely, str(reading))
+    family, targets, features, ignored = _choose_columns(table, likely, str(reading))
     if family is None or not targets:
         st.info("Choose the family column and at least one target.")
         return None
     imported = remembered(
         "Checking the columns",
-        (reading, family, *targets, None, *ignored),
-        lambda: dataset_from_table(table, "preview", family, targets, ignore=ignored),
+        (reading, family, *targets, None, *features, None, *ignored),
+        lambda: dataset_from_table(table, "preview", family, targets, features or None, ignored),
     )
     with st.container(border=True):
         st.markdown(f"This gives {describe(imported.dataset)}")
@@ -53,9 +53,9 @@ def preview_table(source: Source, file_id: str) -> Builder | None:
 
 def _choose_columns(
     table: Table, likely: Suggestions, key: str
-) -> tuple[str | None, list[str], list[str]]:
+) -> tuple[str | None, list[str], list[str], list[str]]:
     columns = list(table.frame.columns)
-    first, second, third = st.columns(3)
+    first, second, third, fourth = st.columns(4)
     family = first.selectbox(
         "Family column",
         list(dict.fromkeys([*likely.families, *columns])),
@@ -71,11 +71,18 @@ def _choose_columns(
         key=f"targets-{key}",
         help="The numbers to predict.",
     )
-    ignored = third.multiselect(
+    features = third.multiselect(
+        "Features",
+        columns,
+        key=f"features-{key}",
+        placeholder="All others",
+        help="Unless you name them, every other column that does not look like a row id.",
+    )
+    ignored = fourth.multiselect(
         "Leave out",
         columns,
         key=f"ignored-{key}",
         placeholder="Nothing",
-        help="Every other column becomes an input, unless it looks like a row id.",
+        help="Columns that no model should see.",
     )
-    return family, targets, ignored
+    return family, targets, features, ignored

@@ -4,7 +4,6 @@ import streamlit as st
 
 from metaxfam_core.analysis.context import Analysis
 from metaxfam_core.criteria.uploaded import delete_costs, uploaded_criteria
-from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.exchange import cost_template, save_criterion
 from pages.components import url_state
 from pages.components.charts import download
@@ -32,8 +31,8 @@ def upload(analysis: Analysis, _view: View) -> None:
     elif submitted and file is not None:
         with explaining_mistakes():
             name = name.strip() or file.name.rpartition(".")[0]
-            save_criterion(load_dataset(dataset), (file.name, file.getvalue()), name, replace)
-            url_state.write(criterion=[name])
+            save_criterion(analysis.plan, (file.name, file.getvalue()), name, replace)
+            url_state.write(criterion=[name], group=["all"])
             st.rerun()
     for name, criterion in uploaded_criteria(dataset).items():
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -42,6 +41,11 @@ def upload(analysis: Analysis, _view: View) -> None:
                 st.button(
                     "Yes, remove it",
                     key=f"confirm-{name}",
-                    on_click=delete_costs,
+                    on_click=_remove,
                     args=(dataset, name),
                 )
+
+
+def _remove(dataset: str, name: str) -> None:
+    delete_costs(dataset, name)
+    url_state.write(criterion=[])

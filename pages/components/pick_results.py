@@ -15,6 +15,7 @@ from metaxfam_core.study.keys import Setting
 from metaxfam_core.study.saved import enqueue
 from metaxfam_core.study.store import Failure
 from pages.components.charts import chart
+from pages.components.grid_choice import offer_missing_settings
 from pages.components.jobs import await_jobs, is_queued
 from pages.components.pick_choice import Pick
 from pages.components.text import escape
@@ -27,7 +28,7 @@ def real_scores(pick: Pick) -> dict[str, float]:
     analysis, names = pick.analysis, Names.of(pick.analysis)
     if not analysis.settings:
         st.info("Choose at least one model.")
-    cards, percentiles, waiting, failed = [], {}, [], {}
+    cards, percentiles, waiting, unranked, failed = [], {}, [], [], {}
     for setting in analysis.settings:
         fit = picks.stored(analysis, setting, pick.subset)
         value, detail = "…", "training now"
@@ -38,6 +39,8 @@ def real_scores(pick: Pick) -> dict[str, float]:
                 percentiles[setting.model] = percentile
                 others = labels.budget_label(setting.budget)
                 detail = f"better than {percentile:.0f}% of {among:,} {others}"
+            else:
+                unranked.append(setting)
         elif analysis.plan.models[setting.model].build is None:
             value, detail = "none", "no score was imported for this subset"
         elif isinstance(
@@ -57,13 +60,17 @@ def real_scores(pick: Pick) -> dict[str, float]:
     for setting, failure in failed.items():
         _offer_retry(pick, setting, failure)
     _train(pick, waiting, "scores")
+    if unranked and not waiting:
+        offer_missing_settings(analysis.only(unranked))
     return percentiles
 
 
 def opinions(pick: Pick, real: dict[str, float]) -> None:
     with st.spinner("Working out the criteria for subsets of this size."):
         table = picks.opinions_table(pick.analysis, pick.target, pick.subset)
-    note = "A trustworthy criterion's bar ends near the lines." if real else ""
+    note = "Among subsets of this size." + " A good criterion's bar ends near the lines." * bool(
+        real
+    )
     chart(opinions_figure(table, Names.of(pick.analysis), real), table, "opinions", note)
 
 

@@ -15,12 +15,16 @@ from pages.components import url_state
 
 def choose_dataset(default: str = "metaxfam22") -> str:
     """It follows the user from page to page."""
+    # The default is fixed on arrival, so that Back to a link with no dataset shows what it showed.
+    if st.session_state.get("dataset_page") != st.context.url:
+        st.session_state["dataset_page"] = st.context.url
+        st.session_state["arrival_dataset"] = st.session_state.get("last_dataset", default)
     name = url_state.choose_one(
         st.selectbox,
         "Dataset",
         dataset_names(),
         "dataset",
-        st.session_state.get("last_dataset", default),
+        st.session_state["arrival_dataset"],
         resets=True,
         format_func=dataset_label,
         width=250,

@@ -8,7 +8,7 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from metaxfam_core.analysis import published
-from metaxfam_core.analysis.agreement import subset_agreement
+from metaxfam_core.analysis.agreement import criterion_agreement, subset_agreement
 from metaxfam_core.analysis.differences import difference
 from metaxfam_core.analysis.families import families_table
 from metaxfam_core.analysis.jackknife import Difference, spearman
@@ -140,6 +140,7 @@ def criteria_lose_order(story: Story) -> Step:
     gap = difference(chapter.analysis, "mmd", FOREST, CNN)
     ahead = [names.criteria[column.idxmax()] for column in (before, after)]
     agreement = spearman(before.to_numpy(), after.to_numpy())
+    agreement_of_all = criterion_agreement(chapter.analysis, FOREST, CNN)
     reordered = agreement < subset_agreement(chapter.analysis, FOREST, CNN)
     was, now = before[_DIRECTIONAL].mean(), after[_DIRECTIONAL].mean()
     text = (
@@ -162,10 +163,12 @@ def criteria_lose_order(story: Story) -> Step:
         text,
         slope_figure(table, headings, colours, _RHO_AXIS),
         table.drop(columns="published").rename(columns={"before": "forest", "after": "cnn"}),
-        _view(chapter, [FOREST, CNN]),
+        _view(chapter, [FOREST, CNN], group="published"),
         published=f"MMD {mmd[0]} to {mmd[1]}; the directional criteria "
         f"{_range(published.DIRECTIONAL_UNDER_CNN)} under the CNN.",
-        note="The study's nine criteria on C22, over the same pairs.",
+        note=f"The study's nine criteria on C22, over the same pairs. With our additions and "
+        f"controls, the two orders agree at {number(agreement_of_all)}. Differences are taken "
+        "before rounding.",
     )
 
 
@@ -253,7 +256,7 @@ def without_duplicates(story: Story) -> Step:
     decider = families_table(new.analysis.only([FOREST, CNN])).iloc[0]
     outcome = "remains" if gap.low > 0 else "is unproven" if gap.value > 0 else "is gone"
     text = (
-        f"{number(copies, 0)}% of the cells used so far are exact copies of another. On "
+        f"{number(copies, 0)}% of the rows that the fits above use are exact copies of another. On "
         f"{len(new.analysis.plan.labelled.families)} families with no duplicate, MMD "
         f"{_moves(forest, cnn)} between forest and CNN, <b>{_paired(gap)}</b>."
         + f" One family, {family_label(decider.family)}, sets {number(100 * decider.decides, 0)}% "
@@ -312,7 +315,7 @@ STEPS: tuple[Callable[[Story], Step], ...] = (
 
 
 def _the_nine(chapter: Chapter) -> list[str]:
-    return [name for name, each in chapter.analysis.criteria.items() if each.group == "published"]
+    return list(chapter.analysis.published_only().criteria)
 
 
 def _with_published(chapter: Chapter, settings: list[Setting]) -> pd.DataFrame:

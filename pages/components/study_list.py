@@ -28,6 +28,7 @@ _BADGES = {
     "paused": ":gray-badge[:material/pause: Paused]",
     "interrupted": ":orange-badge[:material/warning: Interrupted]",
     "finished": ":green-badge[:material/check: Finished]",
+    "flawed": ":orange-badge[:material/error: Finished with failures]",
     "blocked": ":red-badge[:material/block: Cannot run]",
 }
 
@@ -62,10 +63,11 @@ def show_studies() -> None:
 
 def _show_study(each: SavedStudy) -> None:
     state = saved.state(each)
+    badge = _BADGES[
+        "flawed" if state.phase == "finished" and state.progress.failed else state.phase
+    ]
     with st.container(gap="xxsmall"):
-        st.markdown(
-            f"**{escape(each.name or usual_name(each.study))}** &nbsp; {_BADGES[state.phase]}"
-        )
+        st.markdown(f"**{escape(each.name or usual_name(each.study))}** &nbsp; {badge}")
         st.caption(escape(_describe(each.study)))
     if state.phase == "running":
         _watch(each, state)

@@ -7,18 +7,27 @@ import streamlit as st
 
 Option = TypeVar("Option")
 
-_VIEW = "view"
+_VIEW, _UNKNOWN = "view", "unknown in link"
+# Where one of these is unknown, the page shows other data than the link meant.
+_NAMING = ("dataset", "variant", "models", "targets", "families", "test_families", "criterion")
 
 
 def begin_view() -> None:
-    st.session_state[_VIEW] = {}
+    st.session_state[_VIEW], st.session_state[_UNKNOWN] = {}, []
+
+
+def unknown_names() -> list[str]:
+    """What the link asked for in this run that the page could not show."""
+    return list(dict.fromkeys(st.session_state[_UNKNOWN]))
 
 
 def read(name: str, options: Iterable[Option], default: Sequence[Option]) -> list[Option]:
-    """The URL's values for `name`. A stale or mistyped one is ignored."""
+    """The URL's values for `name`. A stale or mistyped one is passed over."""
     by_text = {str(option): option for option in options}
     asked = st.query_params.get_all(name)
     values = [by_text[text] for text in dict.fromkeys(asked) if text in by_text]
+    if name in _NAMING:
+        st.session_state[_UNKNOWN] += [text for text in asked if text and text not in by_text]
     if not values and asked != [""]:
         values = list(default)
     st.session_state[_VIEW][name] = _texts(values)
@@ -38,9 +47,13 @@ def choose_one(
     name: str,
     default: Option | None = None,
     resets: bool = False,
+    clears: Sequence[str] = (),
     **arguments: Any,
 ) -> Option:
-    """With `resets`, a change also drops every other choice, as a new dataset should."""
+    """With `resets`, a change also drops every other choice, as a new dataset should.
+
+    `clears` names the choices that only made sense under the old value.
+    """
     fallback = default if default is not None and default in options else options[0]
     key, value = f"url-{name}", (read(name, options, [fallback]) or [fallback])[0]
 
@@ -48,7 +61,7 @@ def choose_one(
         if resets:
             begin_view()
             st.query_params.clear()
-        write(**{name: [st.session_state[key]]})
+        write(**{name: [st.session_state[key]]}, **dict.fromkeys(clears, ()))
 
     st.session_state[key] = value
     if widget in (st.pills, st.segmented_control):

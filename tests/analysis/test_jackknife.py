@@ -31,6 +31,12 @@ def test_the_jackknife_of_a_mean_is_its_standard_error():
     )
 
 
+def test_one_perfect_left_out_value_does_not_empty_the_interval():
+    low, high = jackknife.interval(np.array([0.95, 1, *[0.94, 0.95, 0.96] * 3]))
+    assert 0.2 < low < 0.95 < high < 1
+    assert jackknife.interval(np.ones(11))[1] == 1
+
+
 def test_holm_matches_a_worked_example():
     adjusted = jackknife.holm(np.array([0.01, 0.04, 0.03, 0.005]))
     np.testing.assert_allclose(adjusted, [0.03, 0.06, 0.06, 0.02])

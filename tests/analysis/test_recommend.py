@@ -39,6 +39,22 @@ def test_required_excluded_and_deployment_families(dataset):
     assert table.cost[0] == pytest.approx(nearest(None, first)[[3, 4]].max())
 
 
+def test_a_lone_name_is_not_taken_letter_by_letter(dataset):
+    table = recommend(dataset, "y", 2, require="f10", exclude="f11", top=50, criterion="nearest")
+    assert len(table) == 10
+
+
+def test_a_subset_with_no_cost_is_never_recommended(dataset):
+    criterion(sees="inputs")(only_with_the_first)
+    assert len(recommend(dataset, "y", 2, top=50, criterion="only_with_the_first")) == 11
+    with pytest.raises(UserError, match="gives no cost"):
+        recommend(dataset, "y", 2, exclude=["f0"], criterion="only_with_the_first")
+
+
+def only_with_the_first(pool, train):
+    return train.sum() if 0 in train else np.nan
+
+
 @pytest.mark.parametrize("budget", [3, 4, 6])
 def test_the_search_comes_close_to_trying_everything(dataset, budget):
     analysis = Analysis(make_plan(Study(dataset)))

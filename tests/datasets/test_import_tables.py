@@ -101,6 +101,14 @@ def test_every_spelling_gives_the_values_that_were_saved(spelling):
     np.testing.assert_array_equal(dataset.targets["y"], frame["y"])
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("−µ", "utf-8"), ("€°±", "utf-8"), ("€°±", "cp1252"), ("Ж−", "utf-16")]
+)
+def test_a_file_full_of_symbols_is_read_in_its_own_encoding(name, encoding):
+    text = "name,x\n" + "".join(f"{name},{row}\n" for row in range(60))
+    assert set(table(text.encode(encoding)).column("name")) == {name}
+
+
 def test_says_how_it_read_the_file():
     assert table(("Title\n\n" + csv(sep=";", decimal=",")).encode("cp1252")).how_read == {
         "format": "text",

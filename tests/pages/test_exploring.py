@@ -123,4 +123,22 @@ def test_a_sample_is_recomputed_and_a_criterion_uploaded(server, page, tmp_path)
 )
 def test_an_empty_or_stale_link_gives_a_hint(server, page, path):
     visit(page, f"{server.url}/{path}")
-    expect(page.get_by_test_id("stAlert")).to_contain_text("Choose")
+    expect(page.get_by_test_id("stAlert").last).to_contain_text("Choose")
+    expect(page.get_by_text("This view has no “gone”")).to_have_count(int("gone" in path))
+
+
+def test_back_undoes_a_change_of_dataset(server, page):
+    visit(page, f"{server.url}/criteria")
+    rankings = page.locator(".st-key-chart-rankings-0").first
+    page.get_by_role("combobox", name="Dataset").click()
+    page.get_by_role("option", name="MetaXFam-D").click()
+    expect(rankings).to_contain_text("153 subsets")
+    page.go_back()
+    expect(rankings).to_contain_text("231 subsets")
+
+
+def test_a_pick_that_cannot_be_ranked_offers_to_run_its_peers(server, page):
+    families = "&".join(f"families={name}" for name in ("circle", "layered", "kagome"))
+    visit(page, f"{server.url}/pick?models=ridge&preprocessing=pca&target=C33&{families}")
+    page.get_by_role("button", name="Run now").click()
+    expect(page.locator(".headline small")).to_contain_text("of 231 sets of 3")

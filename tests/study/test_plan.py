@@ -91,7 +91,7 @@ def test_a_study_file_reads_the_same_however_it_was_saved(tmp_path, mark, encodi
         (b'dataset = "toy"\nModels = ["ridge"]', "Did you mean 'models'"),
         (b'dataset = "toy"\nbudgets = "2, 4"', "whole numbers"),
         (b'dataset = ["toy"]', "a dataset's name"),
-        (bytes(range(256)), "not a valid TOML file"),
+        (bytes(range(256)), "is not UTF-8"),
         pytest.param(b"#" * 1_000_001, "over 1 MB", id="huge"),
     ],
 )

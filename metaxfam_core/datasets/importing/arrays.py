@@ -9,7 +9,7 @@ import pandas as pd
 from metaxfam_core import workspace
 from metaxfam_core.datasets.importing import limits, values
 from metaxfam_core.datasets.importing.assemble import Imported, assemble, usable_rows
-from metaxfam_core.datasets.importing.cell_formats import as_pixels
+from metaxfam_core.datasets.importing.cell_formats import adjusted, as_pixels
 from metaxfam_core.datasets.importing.cells import CellFiles, dataset_from_cells
 from metaxfam_core.errors import UserError
 
@@ -51,6 +51,16 @@ def dataset_from_arrays(inputs: Any, targets: Any, families: Any, name: str) -> 
     labels = {target: numbers[rows] for target, numbers in labels.items()}
     about = {"source": "arrays"}
     return assemble(name, names[rows], rows_of_inputs[rows], labels, columns, about, notes)
+
+
+def cells_from_array(cells: Any, size: int | None, invert: bool) -> np.ndarray:
+    """One cell or a stack of them, as a stack."""
+    array = _numeric(cells, "cells")
+    if array.ndim not in (2, 3) or not array.size:
+        raise UserError(f"cells has shape {array.shape}. Give (height, width), or a stack of such.")
+    stack = array.reshape(-1, *array.shape[-2:])
+    limits.check_cells(len(stack), size or stack.shape[1], size or stack.shape[2], "cells")
+    return adjusted(as_pixels(stack, "cells"), size, invert)
 
 
 def _named(targets: Any) -> Mapping[Any, Any]:

@@ -27,8 +27,7 @@ def cells_in(file: File, size: int | None, invert: bool, earlier: int = 0) -> np
     name = str(file.path)
     if file.suffix not in READERS:
         raise UserError(f"{name} is not a cell file. Use PNG, TXT, CSV or NPY.")
-    if size is not None and not 2 <= size <= limits.CELL_SIDE.most:
-        raise UserError(f"The size must be from 2 to {limits.CELL_SIDE.most} pixels, not {size}.")
+    _check_size(size)
 
     def check(count: int, height: int, width: int) -> None:
         if not count * height * width:
@@ -41,9 +40,19 @@ def cells_in(file: File, size: int | None, invert: bool, earlier: int = 0) -> np
 
     with reading(name):
         cells = READERS[file.suffix](file, check)
+    return adjusted(cells, size, invert)
+
+
+def adjusted(cells: np.ndarray, size: int | None, invert: bool) -> np.ndarray:
+    _check_size(size)
     if size is not None:
         cells = resample(cells, size)
     return np.ascontiguousarray(cells ^ np.uint8(invert))
+
+
+def _check_size(size: int | None) -> None:
+    if size is not None and not 2 <= size <= limits.CELL_SIDE.most:
+        raise UserError(f"The size must be from 2 to {limits.CELL_SIDE.most} pixels, not {size}.")
 
 
 def as_pixels(numbers: np.ndarray, subject: str) -> np.ndarray:

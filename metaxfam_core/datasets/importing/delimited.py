@@ -9,15 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from charset_normalizer import from_bytes
-
 from metaxfam_core.datasets.importing import limits
 from metaxfam_core.datasets.importing.source import File
 from metaxfam_core.errors import UserError
+from metaxfam_core.text import decoded
 
 # In order of preference: a comma may be a decimal mark, and a space part of a name.
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*?$', re.IGNORECASE | re.MULTILINE)
 # Quoted text, or a number whose comma cannot be a separator because another one encloses it.
 _ONE_FIELD = re.compile(r'"[^"]*"|(?<=[;\t|]) ?-?[\d.]+,\d+ ?(?=[;\t|]|$)')
@@ -54,10 +52,8 @@ class Delimited:
 
 def read_delimited(file: File) -> Delimited:
     name = str(file.path)
-    match = from_bytes(file.read(limits.TEXT_BYTES), cp_isolation=list(_ENCODINGS)).best()
-    if match is None:
-        raise UserError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8 CSV.")
-    text = re.sub(r"\r\n?", "\n", str(match)).replace("\0", "").removeprefix("\ufeff")
+    text, encoding = decoded(file.read(limits.TEXT_BYTES), name)
+    text = re.sub(r"\r\n?", "\n", text).replace("\0", "").removeprefix("\ufeff")
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:
@@ -65,7 +61,7 @@ def read_delimited(file: File) -> Delimited:
     limits.ROWS.check(text.count("\n") - 1, name)
     if separator != " ":
         limits.VALUES.check(text.count(separator), name)
-    return Delimited(name, text, _ENCODINGS.get(match.encoding, match.encoding), separator)
+    return Delimited(name, text, encoding, separator)
 
 
 def _likely_separator(text: str) -> str:

@@ -84,6 +84,10 @@ class Table:
         )
 
 
+def table_of(frame: pd.DataFrame) -> Table:
+    return Table("The DataFrame", tidy_frame(frame, "The DataFrame"), decimal=".")
+
+
 def tidy_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     """A frame of native values with tidy text, distinct column names and rows counted from 1."""
     limits.check_table(len(frame), len(frame.columns), name)

@@ -20,7 +20,7 @@ from metaxfam_core.datasets.importing.assemble import (
 )
 from metaxfam_core.datasets.importing.encoding import encode
 from metaxfam_core.datasets.importing.manifest import restore
-from metaxfam_core.datasets.importing.table import Table, tidy_frame
+from metaxfam_core.datasets.importing.table import Table, table_of
 from metaxfam_core.errors import UserError
 
 Names = str | Sequence[str]
@@ -52,7 +52,7 @@ def dataset_from_table(
     """
     workspace.checked_name("dataset", name)
     if isinstance(table, pd.DataFrame):
-        table = Table("The DataFrame", tidy_frame(table, "The DataFrame"), decimal=".")
+        table = table_of(table)
     target_names, ignored = _resolved(table, targets), _resolved(table, ignore)
     if table.manifest:
         own = suggest_columns(table)

@@ -1,0 +1,25 @@
+"""Users' files as text."""
+
+import logging
+
+from metaxfam_core.errors import UserError
+
+# Its warning about undecodable bytes would only repeat our error.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16le": "UTF-16",
+    "utf-16be": "UTF-16",
+    "windows-1252": "Windows-1252",
+}
+
+
+def decoded(content: bytes, name: str) -> tuple[str, str]:
+    """The text and its encoding. A statistical guess would take a column of − or € for noise."""
+    from bs4.dammit import UnicodeDammit
+
+    found = UnicodeDammit(content or b" ", user_encodings=["utf-8", "windows-1252"])
+    if found.original_encoding not in _ENCODINGS or found.contains_replacement_characters:
+        raise UserError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+    return str(found.unicode_markup), _ENCODINGS[found.original_encoding]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from metaxfam_core import workspace
@@ -319,7 +320,9 @@ def _analysis(study: StudyLike, score: str = "worst_r2") -> Iterator[Analysis]:
     from metaxfam_core.analysis.context import Analysis
 
     analysis = Analysis(make_plan(_study(study)), score)
-    yield analysis
+    # Criteria multiply small matrices, where threads only fight with the worker for cores.
+    with threadpool_limits(1):
+        yield analysis
     for problem in analysis.problems:
         warnings.warn(problem, stacklevel=4)
 

@@ -14,7 +14,7 @@ from metaxfam_core.tables import stored_table
 MOST_ROWS = 12_000
 _FEWEST_ROWS_A_FAMILY = 30
 _BANDWIDTH_SAMPLE = 600
-_BLOCK_ROWS = 512
+BLOCK_ROWS = 512
 
 
 @per_pool
@@ -57,9 +57,12 @@ def bandwidth(pool: Pool) -> float:
 
 
 def squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    norms = (left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1)
-    squared = norms - 2 * left @ right.T
-    squared[squared < 1e-12 * norms] = 0  # Equal rows are exactly 0 apart.
+    norms = np.vecdot(left, left)[:, None] + np.vecdot(right, right)
+    squared = left @ right.T
+    squared *= -2
+    squared += norms
+    norms *= 1e-12
+    squared[squared < norms] = 0  # Equal rows are exactly 0 apart.
     return np.asarray(squared)
 
 
@@ -110,5 +113,5 @@ def _pair_means(pool: Pool, name: str, transform: Callable[[np.ndarray], np.ndar
 
 def _distance_blocks(pool: Pool) -> Iterator[np.ndarray]:
     points = components(pool)[weighted_points(pool)[0]]
-    for start in range(0, len(points), _BLOCK_ROWS):
-        yield squared_distances(points[start : start + _BLOCK_ROWS], points)
+    for start in range(0, len(points), BLOCK_ROWS):
+        yield squared_distances(points[start : start + BLOCK_ROWS], points)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from metaxfam_core.criteria.pair_tables import median_positive, squared_distances
+from metaxfam_core.criteria.pair_tables import BLOCK_ROWS, median_positive, squared_distances
 from metaxfam_core.datasets.features import flat_inputs
 from metaxfam_core.datasets.pool import Pool, per_pool
 from metaxfam_core.digest import digest
@@ -59,9 +59,13 @@ def views(pool: Pool) -> Views:
 
 def _linear_kernel(points: np.ndarray) -> np.ndarray:
     """−d²/2m, with m the median d². With an intercept, it predicts just as the dot product does."""
-    squared = squared_distances(*[points.astype(float)] * 2)
-    sample = squared[:: -(-len(points) // 1_000)]
-    return np.asarray(squared / (-2 * median_positive(sample)), np.float32)
+    points = points.astype(float)
+    scale = -2 * median_positive(squared_distances(points[:: -(-len(points) // 1_000)], points))
+    kernel = np.empty((len(points),) * 2, np.float32)
+    for start in range(0, len(points), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        kernel[block] = squared_distances(points[block], points) / scale
+    return kernel
 
 
 def _random_convolutions(cells: np.ndarray) -> np.ndarray:

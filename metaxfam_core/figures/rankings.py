@@ -110,9 +110,13 @@ def _column(
             customdata=cell_keys(ranking),
         ),
     ]
-    for row in np.flatnonzero(ranking.criterion == followed):
-        band = style.translucent(style.ACCENT, 0.13)
-        traces.insert(0, style.line([left, right], [row - 0.22] * 2, band, width=_ROW_PIXELS - 1))
+    # Bands tie each name to the bar beneath it.
+    for rows, band in (
+        (y[::2], style.translucent(style.NEUTRAL, 0.08)),
+        (y[ranking.criterion == followed], style.translucent(style.ACCENT, 0.15)),
+    ):
+        ends = [left] * len(rows), [right] * len(rows)
+        traces.insert(0, style.spans(*ends, rows - 0.24, band, _ROW_PIXELS))
     if not np.isnan(ceiling):
         hover = f"Ceiling {number(ceiling)}: seed noise keeps any criterion's ρ below about this"
         mark = {"symbol": "triangle-up", "size": 9, "color": colour}

@@ -59,7 +59,10 @@ def pair_map_figure(table: pd.DataFrame, score: Score, picked: Sequence[str] = (
     x, y = ([place[pair[side]] for _, pair in cells] for side in (0, 1))
     colours = [style.rho_colour(row.percentile / 50 - 1) for row, _ in cells]
     hover = [_describe(row, score) for row, _ in cells]
-    traces = [style.tiles(x, y, colours, hover, customdata=[pair for _, pair in cells])]
+    # The edge tells a middling pair, which has almost no colour, from one that was not fitted.
+    edged = {"color": colours, "line": {"color": style.FAINT, "width": 1}}
+    keys = [pair for _, pair in cells]
+    traces = [style.tiles(x, y, colours, hover, customdata=keys, marker=edged)]
     for percentile in (0, 25, 75, 100):
         key = {"symbol": "square", "size": 14, "color": style.rho_colour(percentile / 50 - 1)}
         name = {0: "Worst pair", 100: "Best pair"}.get(percentile, f"Percentile {percentile}")

@@ -47,7 +47,7 @@ def choose_test_families(plan: Plan) -> Plan:
         help="Name the families that you will deploy on. They are then never trained on.",
         max_selections=len(plan.scope.families) - 1,
         select_all=False,
-        width=220,
+        width="stretch",
     )
     return make_plan(replace(plan.study, test_families=tuple(names), budgets=())) if names else plan
 
@@ -63,6 +63,16 @@ def choose_grid() -> Analysis:
         with st.container(horizontal=True):
             plan = choose_plan(choose_dataset())
             score = choose_score()
+            group = url_state.choose_one(
+                st.selectbox,
+                "Criteria",
+                ["all", "published"],
+                "group",
+                clears=["criterion", "subset"],
+                format_func=str.capitalize,
+                help="**Published**: only the criteria of the original study.",
+                width=125,
+            )
             plan = choose_test_families(plan)
         stored = _stored_settings(plan)
         usual = [budget for budget in _USUAL_BUDGETS if budget <= plan.scope.largest_budget]
@@ -125,15 +135,6 @@ def choose_grid() -> Analysis:
                 escape("; ".join(map(labels.target_label, plan.labelled.labels))),
             )
             budgets = row("Budgets", "budgets", "budget", usual, 1, str, labels.GLOSSARY["budget"])
-            group = url_state.choose_one(
-                st.pills,
-                "Criteria",
-                ["all", "published"],
-                "group",
-                format_func=str.capitalize,
-                clears=["criterion", "subset"],
-                help="**Published**: only the criteria of the original study.",
-            )
     grid = [Setting(t, m, p, k) for t, k, p, m in product(targets, budgets, inputs, models)]
     analysis = Analysis(plan, score, grid)
     return analysis.published_only() if group == "published" else analysis

@@ -106,7 +106,7 @@ def pair_map(pick: Pick) -> None:
     )
     table = subsets_table(analysis, settings[model])
     figure = pair_map_figure(table, analysis.score, plan.family_names(pick.subset))
-    note = "Real scores. A blank pair has not been fitted. Click a pair to pick it."
+    note = "Real scores. A pair with no tile has not been fitted. Click a pair to pick it."
     chart(figure, table, "pair-map", note, lambda names: url_state.write(families=names))
 
 

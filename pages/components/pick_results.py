@@ -34,7 +34,7 @@ def real_scores(pick: Pick) -> dict[str, float]:
         value, detail = "…", "training now"
         if isinstance(fit, np.ndarray):
             score, percentile, among = picks.real_score(analysis, setting, pick.subset)
-            value, detail = labels.rounded(score), "too few fits of this size to rank it"
+            value, detail = labels.rounded(score), "too few others to rank it"
             if among >= _FEWEST_FOR_PERCENTILE and not np.isnan(percentile):
                 percentiles[setting.model] = percentile
                 others = labels.budget_label(setting.budget)

@@ -8,7 +8,8 @@ from metaxfam_core.figures.labels import number, span
 from metaxfam_core.figures.style import model_colour
 from pages.components.charts import chart
 from pages.components.pictures import show_families
-from pages.components.story_steps import CNN, FOREST, Step
+from pages.components.story_parts import Step
+from pages.components.story_steps import CNN, FOREST
 from pages.components.text import term
 
 

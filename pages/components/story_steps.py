@@ -1,19 +1,17 @@
 """What the Finding page says. Every number, and every word that judges one, comes from the fits."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from plotly.graph_objects import Figure
 
 from metaxfam_core.analysis import published
 from metaxfam_core.analysis.agreement import criterion_agreement, subset_agreement
 from metaxfam_core.analysis.differences import difference
 from metaxfam_core.analysis.families import families_table
-from metaxfam_core.analysis.jackknife import Difference, spearman
+from metaxfam_core.analysis.jackknife import spearman
 from metaxfam_core.analysis.rankings import subsets_table
-from metaxfam_core.analysis.story import Chapter, Story
+from metaxfam_core.analysis.story import Story
 from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import (
     Names,
@@ -28,30 +26,23 @@ from metaxfam_core.figures.matrix import spread_figure
 from metaxfam_core.figures.story import intervals_figure, slope_figure
 from metaxfam_core.figures.subsets import spread_of_scores_figure, two_rankings_figure
 from metaxfam_core.study.keys import Setting
-from pages.components.pool_choice import criteria_link
+from pages.components.story_parts import (
+    CLEAR_CHANGE,
+    Step,
+    moves,
+    paired,
+    spread,
+    the_nine,
+    view_of,
+    with_published,
+)
 from pages.components.text import term
 
 FOREST = Setting("C22", "forest", "raw", 2)
 CNN = FOREST._replace(model="cnn")
 _DIRECTIONAL = ["anisotropy_sum", "anisotropy_max"]
-_CLEAR_CHANGE = 0.1
 _RHO_AXIS = "ρ: how well it ranks the subsets"
 _INTERVALS = "Bars are 95% intervals, from leaving out one family at a time."
-
-
-@dataclass(frozen=True)
-class Step:
-    """`text` and `published` are HTML. `view` is the query of the same view in Criteria."""
-
-    name: str
-    title: str
-    text: str
-    figure: Figure
-    table: pd.DataFrame
-    view: dict[str, list[str]]
-    published: str = ""
-    note: str = ""
-    families: Sequence[str] = ()
 
 
 def choice_matters(story: Story) -> Step:
@@ -71,7 +62,7 @@ def choice_matters(story: Story) -> Step:
         text,
         spread_of_scores_figure(table, chapter.analysis.score, "forest"),
         table,
-        _view(chapter, [FOREST]),
+        view_of(chapter, [FOREST]),
         note="Random forest, predicting stiffness along y (C22). One dot a pair.",
         families=[*best.families, *worst.families],
     )
@@ -80,15 +71,15 @@ def choice_matters(story: Story) -> Step:
 def mmd_looks_real(story: Story) -> Step:
     chapter = story.with_duplicates
     settings = [Setting(t, "forest", "raw", k) for t in ("C22", "C33", "C11") for k in (2, 4)]
-    table = _with_published(chapter, settings)
+    table = with_published(chapter, settings)
     table["label"] = [f"{each.target}, {budget_label(each.budget)}" for each in settings]
     repeats, other = table[table.target != "C11"].rho, table[table.target == "C11"].rho
     steady = repeats.min() > 0.3
     text = (
-        f"Under the forest, MMD's {term('ρ')} is <b>{_range(repeats)}</b> for stiffness along y "
+        f"Under the forest, MMD's {term('ρ')} is <b>{spread(repeats)}</b> for stiffness along y "
         f"(C22) and in shear (C33), with two families or four. "
         f"{'A result that repeats is easy to trust.' if steady else 'It does not repeat.'}"
-        f" Along x (C11) it is {_range(other)}{', a first warning' if other.max() < 0.2 else ''}."
+        f" Along x (C11) it is {spread(other)}{', a first warning' if other.max() < 0.2 else ''}."
     )
     return Step(
         "repeats",
@@ -96,7 +87,7 @@ def mmd_looks_real(story: Story) -> Step:
         text,
         intervals_figure(table, Names.of(chapter.analysis), f"MMD's {_RHO_AXIS}"),
         table,
-        _view(chapter, settings),
+        view_of(chapter, settings),
         note=_INTERVALS,
     )
 
@@ -123,7 +114,7 @@ def subsets_keep_order(story: Story) -> Step:
         text,
         two_rankings_figure(table, "the forest", "the CNN"),
         table,
-        _view(chapter, [FOREST, CNN], show="agreement"),
+        view_of(chapter, [FOREST, CNN], show="agreement"),
         published="{} and {} on two targets.".format(*published.FOREST_CNN_AGREEMENT),
         note="One dot a pair, on C22. On the line, both models would rank it the same.",
     )
@@ -131,7 +122,7 @@ def subsets_keep_order(story: Story) -> Step:
 
 def criteria_lose_order(story: Story) -> Step:
     chapter, names = story.with_duplicates, Names.of(story.with_duplicates.analysis)
-    nine = _the_nine(chapter)
+    nine = the_nine(chapter)
     before, after = (
         chapter.rows(nine, [each]).set_index("criterion").rho for each in (FOREST, CNN)
     )
@@ -144,8 +135,8 @@ def criteria_lose_order(story: Story) -> Step:
     reordered = agreement < subset_agreement(chapter.analysis, FOREST, CNN)
     was, now = before[_DIRECTIONAL].mean(), after[_DIRECTIONAL].mean()
     text = (
-        f"MMD {_moves(before.mmd, after.mmd)}, <b>{_paired(gap)}</b>. The directional criteria, "
-        f"which prefer families with high {term('anisotropy')}, {_moves(was, now, plural=True)}. "
+        f"MMD {moves(before.mmd, after.mmd)}, <b>{paired(gap)}</b>. The directional criteria, "
+        f"which prefer families with high {term('anisotropy')}, {moves(was, now, plural=True)}. "
         f"The two orders of the study's nine criteria agree at ρ = {number(agreement)}: "
         f"{ahead[0]} leads under the forest, and {ahead[1]} under the CNN."
     )
@@ -163,9 +154,9 @@ def criteria_lose_order(story: Story) -> Step:
         text,
         slope_figure(table, headings, colours, _RHO_AXIS),
         table.drop(columns="published").rename(columns={"before": "forest", "after": "cnn"}),
-        _view(chapter, [FOREST, CNN], group="published"),
+        view_of(chapter, [FOREST, CNN], group="published"),
         published=f"MMD {mmd[0]} to {mmd[1]}; the directional criteria "
-        f"{_range(published.DIRECTIONAL_UNDER_CNN)} under the CNN.",
+        f"{spread(published.DIRECTIONAL_UNDER_CNN)} under the CNN.",
         note=f"The study's nine criteria on C22, over the same pairs. With our additions and "
         f"controls, the two orders agree at {number(agreement_of_all)}. Differences are taken "
         "before rounding.",
@@ -175,7 +166,7 @@ def criteria_lose_order(story: Story) -> Step:
 def survivor_reverses(story: Story) -> Step:
     chapter = story.with_duplicates
     settings = [each._replace(target=t) for t in ("C11", "C22", "C33") for each in (FOREST, CNN)]
-    weakest = chapter.rows(_the_nine(chapter), settings[:4]).groupby("criterion").rho.min()
+    weakest = chapter.rows(the_nine(chapter), settings[:4]).groupby("criterion").rho.min()
     survivor, names = str(weakest.idxmax()), Names.of(chapter.analysis)
     table = chapter.rows([survivor], settings).assign(published=np.nan)
     table["label"] = [f"{each.target}, {names.model(each.model)}" for each in settings]
@@ -183,7 +174,7 @@ def survivor_reverses(story: Story) -> Step:
     reverses = shear.rho < 0 < weakest.max()
     text = (
         f"Of the nine, {names.criteria[survivor]} does best across both models on C11 and C22, "
-        f"with ρ of {_range(table.rho[:4])}. Ask for shear stiffness (C33), and under the forest "
+        f"with ρ of {spread(table.rho[:4])}. Ask for shear stiffness (C33), and under the forest "
         f"it is <b>{number(shear.rho)}</b> ({span(shear.low, shear.high)})."
         + (" There it points toward the worse subsets" if reverses else " It keeps its sign")
         + (", though that interval includes zero." if shear.low <= 0 <= shear.high else ".")
@@ -194,7 +185,7 @@ def survivor_reverses(story: Story) -> Step:
         text,
         intervals_figure(table, names, f"{names.criteria[survivor]}'s {_RHO_AXIS}"),
         table,
-        _view(chapter, settings, criterion=survivor, target="C33"),
+        view_of(chapter, settings, criterion=survivor, target="C33"),
         published="a criterion that was positive on C11 and C22 turned strongly negative on C33.",
         note=_INTERVALS,
     )
@@ -203,7 +194,7 @@ def survivor_reverses(story: Story) -> Step:
 def preprocessing_matters(story: Story) -> Step:
     chapter = story.ten_families
     analysis, rows = chapter.analysis, chapter.table
-    physics = [name for name in _the_nine(chapter) if analysis.criteria[name].sees == "pilot"]
+    physics = [name for name in the_nine(chapter) if analysis.criteria[name].sees == "pilot"]
     groups = {
         "Physics criteria": (physics, published.PHYSICS_FROM_PCA_TO_RAW),
         "MMD": (["mmd"], published.MMD_FROM_PCA_TO_RAW),
@@ -218,12 +209,12 @@ def preprocessing_matters(story: Story) -> Step:
         subset_agreement(analysis, each, each._replace(preprocessing="pca")) for each in raw
     ]
     ours = list(table[~table.published].itertuples())
-    moved = max(abs(row.before - row.after) for row in ours) >= _CLEAR_CHANGE
+    moved = max(abs(row.before - row.after) for row in ours) >= CLEAR_CHANGE
     text = (
         f"Keep the forest and ten families, but feed it raw pixels in place of {term('PCA')}. The "
-        f"subset rankings agree at {_range(agreement)}. On average the physics criteria "
-        f"{_moves(ours[0].before, ours[0].after, plural=True)}, and MMD "
-        f"{_moves(ours[1].before, ours[1].after)}."
+        f"subset rankings agree at {spread(agreement)}. On average the physics criteria "
+        f"{moves(ours[0].before, ours[0].after, plural=True)}, and MMD "
+        f"{moves(ours[1].before, ours[1].after)}."
     )
     colours = {name: style.ACCENT if "MMD" in name else style.CONTRARY for name in table.label}
     return Step(
@@ -232,8 +223,8 @@ def preprocessing_matters(story: Story) -> Step:
         text,
         slope_figure(table, ["<b>PCA</b>", "<b>Raw pixels</b>"], colours, "Mean ρ"),
         table.rename(columns={"before": "pca", "after": "raw"}),
-        _view(chapter, analysis.settings),
-        published=f"subset rankings agree at {_range(published.RAW_PCA_AGREEMENT)}; its other "
+        view_of(chapter, analysis.settings),
+        published=f"subset rankings agree at {spread(published.RAW_PCA_AGREEMENT)}; its other "
         "figures are the dashed lines.",
         note="Means over three targets and budgets 2 and 3. Physics: the six that see labels.",
     )
@@ -245,7 +236,7 @@ def without_duplicates(story: Story) -> Step:
     copies = 100 * (1 - len(pool.distinct_inputs) / len(pool.input_index))
     table = pd.concat(
         [
-            _with_published(old, [FOREST, CNN]).assign(label="With duplicates"),
+            with_published(old, [FOREST, CNN]).assign(label="With duplicates"),
             new.rows(["mmd"], [FOREST, CNN]).assign(label="Without"),
         ]
     )
@@ -258,7 +249,7 @@ def without_duplicates(story: Story) -> Step:
     text = (
         f"{number(copies, 0)}% of the rows that the fits above use are exact copies of another. On "
         f"{len(new.analysis.plan.labelled.families)} families with no duplicate, MMD "
-        f"{_moves(forest, cnn)} between forest and CNN, <b>{_paired(gap)}</b>."
+        f"{moves(forest, cnn)} between forest and CNN, <b>{paired(gap)}</b>."
         + f" One family, {family_label(decider.family)}, sets {number(100 * decider.decides, 0)}% "
         f"of these scores{', so they rest on little' if decider.decides > 0.5 else ''}."
     )
@@ -268,7 +259,7 @@ def without_duplicates(story: Story) -> Step:
         text,
         intervals_figure(table, names, f"MMD's {_RHO_AXIS}"),
         table,
-        _view(new, [FOREST, CNN]),
+        view_of(new, [FOREST, CNN]),
         published="the study did not repeat these correlations without duplicates.",
         note=f"C22, all pairs. {_INTERVALS}",
     )
@@ -279,14 +270,14 @@ def what_holds(story: Story) -> Step:
     rows, verdicts = chapter.table, chapter.verdicts.set_index("criterion")
     holding = verdicts.index[verdicts.verdict == "holds"]
     leader = str(rows.groupby("criterion").rho.min().idxmax())
-    of_the_nine = len(holding.intersection(_the_nine(chapter))) or "none"
+    of_the_nine = len(holding.intersection(the_nine(chapter))) or "none"
     own = rows[rows.criterion == leader]
     positive = (rows.groupby("criterion").rho.min() > 0).sum()
     standing = "the only criterion" if positive == 1 else f"one of {positive} criteria"
     claim = f"{standing} whose ρ is positive in all of them" if positive else "the steadiest"
     text = (
         f"Across all {len(own)} settings without duplicates, {of_the_nine}"
-        f" of the nine hold. <b>{names.criteria[leader]}</b> is {claim} ({_range(own.rho)}), "
+        f" of the nine hold. <b>{names.criteria[leader]}</b> is {claim} ({spread(own.rho)}), "
         f"and {(own.low > 0).sum()} of its {len(own)} intervals lie above zero. "
         f"{chapter.analysis.criteria[leader].summary}"
     )
@@ -296,7 +287,7 @@ def what_holds(story: Story) -> Step:
         text,
         spread_figure(rows, chapter.verdicts, names),
         rows,
-        _view(chapter, chapter.analysis.settings, criterion=leader),
+        view_of(chapter, chapter.analysis.settings, criterion=leader),
         published="no criterion held across both targets and models.",
         note="One dot a setting. A criterion holds only if all its intervals lie above zero.",
     )
@@ -312,34 +303,3 @@ STEPS: tuple[Callable[[Story], Step], ...] = (
     without_duplicates,
     what_holds,
 )
-
-
-def _the_nine(chapter: Chapter) -> list[str]:
-    return list(chapter.analysis.published_only().criteria)
-
-
-def _with_published(chapter: Chapter, settings: list[Setting]) -> pd.DataFrame:
-    known = [published.MMD_RHO.get(each, np.nan) for each in settings]
-    return chapter.rows(["mmd"], settings).assign(published=known)
-
-
-def _range(values: Collection[float]) -> str:
-    return span(min(values), max(values))
-
-
-def _moves(before: float, after: float, plural: bool = False) -> str:
-    verb = (
-        "move" if abs(after - before) < _CLEAR_CHANGE / 2 else "rise" if after > before else "fall"
-    )
-    return f"{verb}{'' if plural else 's'} from {number(before)} to {number(after)}"
-
-
-def _paired(gap: Difference) -> str:
-    return f"a paired difference of {number(gap.value)} ({span(gap.low, gap.high)})"
-
-
-def _view(chapter: Chapter, settings: Sequence[Setting], **more: str) -> dict[str, list[str]]:
-    study = chapter.analysis.plan.study
-    targets, models, inputs, budgets = zip(*settings, strict=True)
-    grid = replace(study, targets=targets, models=models, preprocessing=inputs, budgets=budgets)
-    return criteria_link(grid) | {name: [value] for name, value in more.items()}

@@ -34,7 +34,9 @@ def test_a_first_visit_to_a_sub_page_has_the_navigation(server, page):
 
 def test_the_finding_is_told_from_the_data_with_no_fit(server, page):
     visit(page, server.url)
-    rho = mx.results("finding").set_index(["criterion", "target", "model"]).rho["mmd", "C22"]
+    rho = (
+        mx.results("finding").set_index("model").query("criterion == 'mmd' and target == 'C22'").rho
+    )
     expect(page.locator(".headline strong")).to_have_text([f"{rho.forest:.2f}", f"{rho.cnn:.2f}"])
     expect(page.locator(".js-plotly-plot")).to_have_count(8)
     assert not (server.home / "fits").exists()

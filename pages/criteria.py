@@ -3,7 +3,8 @@
 import streamlit as st
 
 from metaxfam_core.analysis.rankings import criteria_table
-from pages.components import criteria_details, criteria_sections, own_criterion, url_state
+from pages.components import criteria_details, criteria_sections, own_criterion
+from pages.components.frame import look_closer
 from pages.components.grid_choice import choose_grid, offer_missing_settings
 from pages.components.provenance import show_provenance
 from pages.components.text import escape, term
@@ -36,16 +37,7 @@ if analysis.settings:
     criteria_sections.verdicts(analysis, view)
     criteria_sections.behind_one_tile(analysis, view)
 
-    st.header("Look closer")
-    chosen = url_state.choose_one(
-        st.segmented_control,
-        "Look closer",
-        list(DETAILS),
-        "show",
-        format_func=lambda name: DETAILS[name][0],
-        label_visibility="collapsed",
-    )
-    DETAILS[chosen][1](analysis, view)
+    look_closer(DETAILS, analysis, view)
     st.divider()
     show_provenance([analysis], view.setting)
 

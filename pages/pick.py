@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from pages.components import pick_advice, pick_choice, pick_results, url_state
+from pages.components import pick_advice, pick_choice, pick_results
+from pages.components.frame import look_closer
 from pages.components.text import escape
 
 DETAILS = {
@@ -30,16 +31,7 @@ else:
         pick_results.opinions(pick, percentiles)
     pick_advice.pins(pick)
 
-    st.header("Look closer")
-    chosen = url_state.choose_one(
-        st.segmented_control,
-        "Look closer",
-        list(DETAILS),
-        "show",
-        format_func=lambda name: DETAILS[name][0],
-        label_visibility="collapsed",
-    )
-    DETAILS[chosen][1](pick)
+    look_closer(DETAILS, pick)
     with advice:
         pick_advice.changes(pick)
         pick_advice.recommendation(pick)

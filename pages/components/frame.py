@@ -1,6 +1,6 @@
-"""What surrounds every page."""
+"""What surrounds every page, and the parts that pages share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,3 +38,17 @@ def explaining_mistakes() -> Iterator[None]:
         yield
     except UserError as error:
         st.error(escape(str(error)), icon=":material/error:")
+
+
+def look_closer(details: Mapping[str, tuple[str, Callable[..., None]]], *subject: object) -> None:
+    """A choice of labelled views. Unlike with tabs, only the open one is computed."""
+    st.header("Look closer")
+    chosen = url_state.choose_one(
+        st.segmented_control,
+        "Look closer",
+        list(details),
+        "show",
+        format_func=lambda name: details[name][0],
+        label_visibility="collapsed",
+    )
+    details[chosen][1](*subject)

@@ -14,7 +14,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from loky import cpu_count
+from joblib import cpu_count
 
 from metaxfam_core.cells.condensation import condense
 from metaxfam_core.cells.dissection import LOADS, dissect

@@ -1,4 +1,8 @@
-"""Runs batches in child processes on this machine."""
+"""Runs batches in child processes on this machine.
+
+It uses the loky inside joblib: a second copy would take over joblib's start method, and break the
+caller's own parallel scikit-learn code.
+"""
 
 import os
 import signal
@@ -9,8 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import psutil
-from loky import ProcessPoolExecutor
-from loky.backend.reduction import dumps
+from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.backend.reduction import dumps
 
 from metaxfam_core.datasets.pool import LabelledPool
 from metaxfam_core.errors import UserError

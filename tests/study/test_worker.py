@@ -162,3 +162,12 @@ def test_a_reused_process_id_is_not_taken_for_the_owner(rig):
     queue.submit(request)
     assert not queue.needs_detached_worker()
     assert not replace(request, owner_started=process.create_time() - 3600).attended
+
+
+def test_the_callers_own_joblib_code_is_undisturbed():
+    code = (
+        "import joblib, numpy, metaxfam_core.study.local_pool; big = numpy.ones(10**6); "
+        "print(sum(joblib.Parallel(2)(joblib.delayed(numpy.sum)(big) for _ in range(4))))"
+    )
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("4000000.0\n", "")

@@ -16,7 +16,7 @@ from benchmarks.pages import load, watched_page
 from benchmarks.timing import measure, scratch_workspace
 from metaxfam_core.datasets.export import dataset_bytes
 from metaxfam_core.datasets.library import load_dataset
-from metaxfam_core.study import saved
+from metaxfam_core.study import saved, storage
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.spec import Study
 from tests.analysis.planted import noise, plant
@@ -28,6 +28,17 @@ SIZES = {
     "Usual: 22 × 600 rows": (22, 600, 231),
     "Ten times the rows: 22 × 6,000": (22, 6_000, 231),
     "200 families × 600 rows": (200, 600, 5_209),
+}
+_VIEWS = {
+    "Finding": "?",
+    "Criteria, 12 settings": "criteria?",
+    "Pick": "pick?",
+    "Data": "data?",
+    "Data, duplicates": "data?section=duplicates&",
+    "Studies": "studies?section=list&",
+    "Criteria, all four scores": "criteria?show=factors&",
+    "Criteria, 48 settings": "criteria?models=forest&models=cnn&models=ridge&models=knn"
+    "&budgets=2&budgets=3&",
 }
 _PLAN = "from metaxfam_core.study import saved, spec; saved.outlook(spec.read_study({!r}))"
 
@@ -62,14 +73,13 @@ def _measure(families: int, rows_each: int, subsets: int) -> Iterator[tuple[str,
         verdicts = command("results", file, "--table", "verdicts")
         yield "All verdicts, first time", shown(*measure(verdicts))
         yield "All verdicts, costs cached", shown(*measure(verdicts))
+        storage.clear_tables()  # The pages start from nothing, too.
         with serving(home) as server, chromium() as browser:
             page, process = watched_page(browser), psutil.Process(server.process.pid)
-            for name in ("", "criteria", "pick", "data", "studies"):
-                first, again = (load(page, f"{server.url}/{name}?dataset=big") for _ in range(2))
-                yield (
-                    f"/{name}: first visit; again",
-                    f"{first:.1f} s; {shown(again, _peak(process))}",
-                )
+            page.set_default_timeout(600_000)
+            for name, path in _VIEWS.items():
+                first, again = (load(page, f"{server.url}/{path}dataset=big") for _ in range(2))
+                yield f"{name}: first; again", f"{first:.1f} s; {shown(again, _peak(process))}"
 
 
 def _peak(process: psutil.Process) -> float:

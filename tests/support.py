@@ -34,7 +34,7 @@ def cell_dataset(name="cells", families=9, rows=24):
     full = load_dataset("metaxfam-d")
     kept = np.concatenate([np.flatnonzero(full.family_index == f)[:rows] for f in range(families)])
     targets = {key: values[kept] for key, values in full.targets.items()}
-    cells = np.ascontiguousarray(full.inputs[kept, ::2, ::2])
+    cells = np.ascontiguousarray(full.inputs[kept][:, ::2, ::2])
     return Dataset(name, full.families[:families], full.family_index[kept], cells, targets)
 
 

@@ -192,7 +192,9 @@ class Analysis:
             bulky=True,
         )
         rhos = jackknife.correlations(cost_ranks, error_ranks)
-        return Correlation(rhos, used, _cause(rhos, len(sample), bool(np.isnan(cost_ranks[0, 0]))))
+        return Correlation(
+            rhos, used, _cause(rhos, len(sample), bool(np.isnan(cost_ranks.lengths[0])))
+        )
 
     def _costs_id(self, criterion: Criterion, target: str, evidence: Evidence) -> Hashable:
         """The same for all targets, and both worst-family scores, wherever the costs are."""
@@ -201,9 +203,9 @@ class Analysis:
         combining = self.score.combine == "worst", units, scorable
         return criterion, criterion.sees_target and target, evidence.subsets_id, combining
 
-    def _ranks(self, values: np.ndarray, evidence: Evidence) -> np.ndarray:
+    def _ranks(self, values: np.ndarray, evidence: Evidence) -> jackknife.Ranks:
         kept = np.vstack([np.ones(len(evidence), bool), ~evidence.members.T[self._dropped]])
-        return jackknife.unit_ranks(values, kept)
+        return jackknife.ranks_among(values, kept)
 
     def _errors(self, evidence: Evidence, target: str, dropped: np.ndarray) -> np.ndarray:
         counted = self.counted(evidence.members, target)

@@ -16,20 +16,29 @@ FEWEST_SUBSETS_FOR_INTERVAL = 10
 _PERFECT, _NEAR_PERFECT = 1 - 1e-12, 0.99
 
 
-def unit_ranks(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """Each row's ranks among its kept entries, centred and of length 1; NaN if they all tie.
+@dataclass(frozen=True)
+class Ranks:
+    """Rows of centred ranks, and their lengths; NaN where all tie. ρ is the cosine of two rows.
 
-    The dot product of two such rows is Spearman's ρ.
+    Ranks are multiples of a half, so float32 holds them exactly.
     """
+
+    centred: np.ndarray
+    lengths: np.ndarray
+
+
+def ranks_among(values: np.ndarray, kept: np.ndarray) -> Ranks:
+    """Each row's ranks among its kept entries."""
     # Left-out entries take the top ranks, which leaves the others' ranks as they should be.
     ranks = rankdata(np.where(kept, np.minimum(values, np.finfo(float).max), np.inf), axis=1)
     centred = np.where(kept, ranks - (kept.sum(axis=1, keepdims=True) + 1) / 2, 0)
-    length = np.sqrt(np.einsum("ij,ij->i", centred, centred))[:, None]
-    return np.asarray(centred / np.where(length > 0, length, np.nan))
+    lengths = np.sqrt(np.vecdot(centred, centred))
+    return Ranks(centred.astype(np.float32), np.where(lengths > 0, lengths, np.nan))
 
 
-def correlations(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.asarray(np.einsum("ij,ij->i", left, right).clip(-1, 1))
+def correlations(left: Ranks, right: Ranks) -> np.ndarray:
+    products = np.einsum("ij,ij->i", left.centred, right.centred, dtype=float)
+    return np.asarray((products / (left.lengths * right.lengths)).clip(-1, 1))
 
 
 def spearman(left: np.ndarray, right: np.ndarray) -> float:
@@ -37,8 +46,7 @@ def spearman(left: np.ndarray, right: np.ndarray) -> float:
     kept = ~(np.isnan(left) | np.isnan(right))
     if kept.sum() < FEWEST_SUBSETS:
         return np.nan
-    ranks = unit_ranks(np.array([left, right]), np.array([kept, kept]))
-    return float(correlations(ranks[:1], ranks[1:])[0])
+    return float(correlations(*(ranks_among(side[None], kept[None]) for side in (left, right)))[0])
 
 
 def interval(rhos: np.ndarray) -> tuple[float, float]:

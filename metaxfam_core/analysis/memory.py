@@ -20,7 +20,7 @@ def _size(value: Any) -> int:
 
 # Kept apart, so that a large study's working arrays cannot push out the results made from them.
 _results: LRUCache[Hashable, Any] = LRUCache(100_000_000, _size)
-_bulky: LRUCache[Hashable, Any] = LRUCache(260_000_000, _size)
+_bulky: LRUCache[Hashable, Any] = LRUCache(180_000_000, _size)
 _lock = threading.Lock()
 
 

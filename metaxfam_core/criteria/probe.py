@@ -67,7 +67,8 @@ def _stumps(switches: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> np.nd
     weights = (gains / gains.max()) ** _STUMP_SHARPNESS
     strong = np.flatnonzero(weights > 1e-3)
     steps = steps[strong] * weights[strong] / weights[strong].sum()
-    return np.asarray(steps @ switches[strong] - steps @ on[strong] / count)
+    # einsum, because a matrix product would first copy the switches into floats.
+    return np.asarray(np.einsum("j,ji->i", steps, switches[strong]) - steps @ on[strong] / count)
 
 
 @per_pool

@@ -79,7 +79,7 @@ def _table_parquet(dataset: Dataset) -> bytes:
 
     families = pa.array(dataset.families).take(dataset.family_index)
     table = pa.table(
-        [families, *dataset.targets.values(), *dataset.inputs.T],
+        [families, *dataset.targets.values(), *np.transpose(dataset.inputs)],
         names=unique_names(["family", *dataset.targets, *dataset.columns]),
         metadata={MANIFEST: manifest_bytes(dataset)},
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from metaxfam_core import workspace
 from metaxfam_core.archive import read_archive, write_archive
-from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.datasets.dataset import Dataset, PackedCells
 from metaxfam_core.errors import UserError, unknown_name
 
 BUILT_IN = ("metaxfam22", "metaxfam-d")
@@ -58,7 +58,7 @@ def save_dataset(dataset: Dataset, replace: bool = False) -> Path:
     }
     arrays = {
         "family_index": dataset.family_index.astype(np.int32),
-        "inputs": np.packbits(dataset.inputs) if dataset.has_cells else dataset.inputs,
+        "inputs": np.packbits(dataset.inputs) if dataset.has_cells else dataset.inputs[:],
         "targets": np.array(list(dataset.targets.values()), np.float64),
     }
     write_archive(path, header, arrays)
@@ -76,9 +76,10 @@ def delete_dataset(name: str) -> None:
 @lru_cache(maxsize=4)
 def _read(path: Path, _file_state: tuple[int, ...]) -> Dataset:
     header, arrays = read_archive(path)
-    shape, inputs = header["shape"], arrays["inputs"]
+    shape = header["shape"]
+    inputs: np.ndarray | PackedCells = arrays["inputs"]
     if len(shape) == 3:
-        inputs = np.unpackbits(inputs, count=np.prod(shape)).reshape(shape)
+        inputs = PackedCells(np.unpackbits(inputs, count=np.prod(shape)).reshape(shape))
     return Dataset(
         name=path.stem,
         families=tuple(header["families"]),

@@ -169,4 +169,4 @@ def _density_bins(dataset: Dataset) -> np.ndarray:
     if not dataset.has_cells:
         return np.zeros(len(dataset.inputs), int)
     edges = np.linspace(*_DENSITY_RANGE, _DENSITY_BINS + 1)[1:-1]
-    return np.digitize(dataset.inputs.mean(axis=(1, 2)), edges)
+    return np.digitize(np.mean(dataset.inputs, axis=(1, 2)), edges)

@@ -1,5 +1,7 @@
 """Work done when the server starts, so that no first visit waits for it."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -13,12 +15,17 @@ from metaxfam_core.errors import UserError
 from pages.components.story_steps import STEPS
 
 _FIRST_PAGE_SECONDS = 3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @asynccontextmanager
 async def warm_up(_app: object) -> AsyncIterator[None]:
     # Pages multiply small matrices, where threads only fight with the worker for cores.
     threadpool_limits(1)
+    if platform.libc_ver()[0] == "glibc":
+        # Left to adapt, malloc keeps a large study's freed arrays: up to a gigabyte of them.
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 4_000_000)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 16_000_000)
     with suppress(UserError):  # The pages will show it.
         story = read_story()
         STEPS[0](story)  # Plotly loads its classes on the first figure.

@@ -20,7 +20,7 @@ PAIRS = np.array([np.flatnonzero(row) for row in MEMBERS])
 
 def ranks(per_family):
     values = combined(SCORES["worst_r2"], per_family, ~MEMBERS, np.arange(FAMILIES))
-    return jackknife.unit_ranks(values, KEPT)
+    return jackknife.ranks_among(values, KEPT)
 
 
 def cover(places):

@@ -12,7 +12,7 @@ def test_rank_products_are_spearman_with_ties_and_left_out_entries(seed):
     a, b = random.integers(0, 6, (2, 4, 30)).astype(float)
     a[:, 0] = np.inf
     kept = random.random((4, 30)) < 0.8
-    found = jackknife.correlations(jackknife.unit_ranks(a, kept), jackknife.unit_ranks(b, kept))
+    found = jackknife.correlations(jackknife.ranks_among(a, kept), jackknife.ranks_among(b, kept))
     expected = [spearmanr(x[k], y[k]).statistic for x, y, k in zip(a, b, kept, strict=True)]
     np.testing.assert_allclose(found, expected, atol=1e-12)
 

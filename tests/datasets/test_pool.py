@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from sklearn.decomposition import PCA
 
+from metaxfam_core.datasets.dataset import PackedCells
 from metaxfam_core.datasets.features import components
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.datasets.pool import make_pool
@@ -56,3 +58,13 @@ def test_pca_matches_an_exact_one_and_an_image_model_gets_its_reconstruction():
         rows.var(axis=0).sum() * len(rows)
     )
     np.testing.assert_allclose(residual, 1 - exact.explained_variance_ratio_.sum(), rtol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_packed_cells_index_as_the_array_does(seed):
+    random = np.random.default_rng(seed)
+    cells = random.integers(0, 2, (9, *random.integers(1, 12, 2)), np.uint8)
+    packed = PackedCells(cells)
+    for rows in (4, slice(1, None, 3), [8, 0, 0], random.random(9) < 0.5, np.zeros(9, bool)):
+        np.testing.assert_array_equal(packed[rows], cells[rows], strict=True)
+    np.testing.assert_array_equal(np.asarray(packed), cells, strict=True)

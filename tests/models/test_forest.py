@@ -49,7 +49,7 @@ def families():
     """Eight families' inputs and C22, on every third pixel."""
     dataset = load_dataset("metaxfam22")
     members = [np.flatnonzero(dataset.family_index == index)[:60] for index in range(0, 22, 3)]
-    inputs = dataset.inputs[:, ::3, ::3].reshape(len(dataset.inputs), -1)
+    inputs = np.asarray(dataset.inputs)[:, ::3, ::3].reshape(len(dataset.inputs), -1)
     return inputs[members], dataset.targets["C22"][members]
 
 

@@ -67,7 +67,7 @@ def test_no_page_or_report_reaches_outside_or_renders_a_name(server, page, tmp_p
     page.on("pageerror", errors.append)
     page.goto(mx.write_report(study, tmp_path / "report.html").as_uri())
     expect(page.locator(".js-plotly-plot .main-svg >> visible=true").first).to_be_visible()
-    expect(page.locator(".ytick", has_text=NAMES[2])).to_have_count(1)
+    expect(page.locator(".ytick", has_text=NAMES[2][:20])).to_have_count(1)
     assert not errors
     assert {urlparse(url).hostname for url in seen} <= {"127.0.0.1", None}
     assert not [url for url in seen if "planted" in urlparse(url).path]

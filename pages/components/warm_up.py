@@ -14,7 +14,7 @@ from metaxfam_core.analysis.story import Story, read_story
 from metaxfam_core.errors import UserError
 from pages.components.story_steps import STEPS
 
-_FIRST_PAGE_SECONDS = 3
+_FIRST_PAGE_SECONDS = 6  # On a slow machine, the first page needs both cores for about this long.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 

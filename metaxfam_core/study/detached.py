@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 from metaxfam_core.errors import UserError
 from metaxfam_core.plugins import describe
@@ -11,9 +12,11 @@ from metaxfam_core.study import queue
 SCHEDULER_VARIABLE = "METAXFAM_SCHEDULER"
 # After a hand pick another usually follows, so the worker stays warm for a while.
 _WARM_SECONDS = 180
+_NICENESS = 10
 
 
 def main() -> None:
+    _give_way_to_pages()
     # A request may arrive just as the lock is released, so look again afterwards.
     while queue.needs_detached_worker():
         with queue.worker_lock() as held:
@@ -26,6 +29,13 @@ def main() -> None:
                 with suppress(UserError):
                     queue.write_status(queue.Status(os.getpid(), error=reason))
                 raise
+
+
+def _give_way_to_pages() -> None:
+    """Children inherit this. Linux shares time between sessions first, so ours steps back too."""
+    with suppress(AttributeError, OSError):  # Windows has no nice, and only Linux has the file.
+        os.nice(_NICENESS)
+        Path("/proc/self/autogroup").write_text(str(_NICENESS))
 
 
 def _serve() -> None:

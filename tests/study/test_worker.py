@@ -52,6 +52,7 @@ def test_a_detached_worker_outlives_its_starter_pauses_and_resumes(rig):
     rig.held_process()
     assert saved.state(study).phase == "running"
     assert os.getsid(queue.read_status().pid) != os.getsid(0)
+    assert psutil.Process(queue.read_status().pid).nice() == min(os.nice(0) + 10, 19)
 
     saved.pause(study)
     wait_until(lambda: not queue.read_status().progress)

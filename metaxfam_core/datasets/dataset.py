@@ -19,6 +19,8 @@ class PackedCells:
         return len(self.bits)
 
     def __getitem__(self, rows: Any) -> np.ndarray:
+        if isinstance(rows, tuple):  # A second index would pick bytes, not pixels.
+            raise IndexError("Index packed cells by row first, then by pixel.")
         bits, (_, height, width) = self.bits[rows], self.shape
         cells = np.unpackbits(bits, axis=-1, count=height * width)
         return cells.reshape(*bits.shape[:-1], height, width)

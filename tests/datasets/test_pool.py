@@ -68,3 +68,5 @@ def test_packed_cells_index_as_the_array_does(seed):
     for rows in (4, slice(1, None, 3), [8, 0, 0], random.random(9) < 0.5, np.zeros(9, bool)):
         np.testing.assert_array_equal(packed[rows], cells[rows], strict=True)
     np.testing.assert_array_equal(np.asarray(packed), cells, strict=True)
+    with pytest.raises(IndexError):
+        packed[:, ::2]

@@ -13,19 +13,12 @@ from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.errors import UserError
 from metaxfam_core.storage.plugins import describe
 
-# In subsets × families. Below it, NumPy is done in about the time that Numba takes to compile.
-BULK = 100_000
 # Few enough that a block's temporary arrays stay in the processor's cache.
 _BLOCK_SUBSETS, _BLOCK_COSTS = 64, 6_400
 
 
 class CriterionError(UserError):
     """One criterion failed. The others are still judged."""
-
-
-def prepared_for(pool: Pool, count: int) -> Pool:
-    """The pool, marked if this many subsets repay the loading of compiled kernels."""
-    return replace(pool, in_bulk=True) if count * len(pool.families) >= BULK else pool
 
 
 def cost_matrix(
@@ -44,7 +37,7 @@ def cost_matrix(
         if criterion.group == "own":
             matrix = _one_by_one(criterion, seen, subsets, deadline)
         else:
-            matrix = _by_block(criterion, prepared_for(seen, len(subsets)), np.asarray(subsets))
+            matrix = _by_block(criterion, seen, np.asarray(subsets))
     except (Exception, SystemExit) as error:
         raise CriterionError(f"The criterion {criterion.name} failed. {describe(error)}") from error
     if matrix.shape[1:] not in ((1,), (len(pool.families),)):

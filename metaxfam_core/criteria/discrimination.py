@@ -50,16 +50,11 @@ def proxy_a_distance(pool: Pool, train: Subsets) -> Costs:
     mean, pooled = pooled_moments(pool, train, means, covariances)
     pooled += 2 * penalty * np.eye(means.shape[1])
     gaps = means - mean[:, None]
-    if pool.in_bulk:
-        from metaxfam_core.criteria.bulk.systems import solve_sums
-
-        normals = solve_sums(pooled, covariances, gaps, train)
-    else:
-        normals = np.zeros(gaps.shape)
-        for row, subset in enumerate(train):
-            unseen = np.delete(np.arange(len(means)), subset)
-            systems = covariances[unseen] + pooled[row]
-            normals[row, unseen] = np.linalg.solve(systems, gaps[row, unseen, :, None])[..., 0]
+    normals = np.zeros(gaps.shape)
+    for family, covariance in enumerate(covariances):
+        unseen = (train != family).all(axis=1)
+        systems, sides = pooled[unseen] + covariance, gaps[unseen, family, :, None]
+        normals[unseen, family] = np.linalg.solve(systems, sides)[..., 0]
     cuts = np.vecdot(normals, mean[:, None] + gaps / 2)
     weights, errors = pooled_weights(pool, train), np.zeros(cuts.shape)
     for family, (rows, counts) in enumerate(held_out):

@@ -16,7 +16,6 @@ from metaxfam_core.criteria.pairwise import (
     weighted_points,
 )
 from metaxfam_core.datasets.pool import Pool, per_pool
-from metaxfam_core.storage.cache import versioned
 
 _FRECHET_COMPONENTS = 16
 
@@ -56,13 +55,7 @@ def frechet(pool: Pool, train: Subsets) -> Costs:
     """Squared Fréchet distance between Gaussians fitted in the 16 leading components."""
     means, covariances, roots = _gaussians(pool)
     mean, pooled = pooled_moments(pool, train, means, covariances)
-    if pool.in_bulk:
-        from metaxfam_core.criteria.bulk.spectra import root_traces
-
-        overlap = root_traces(roots, pooled)
-    else:
-        spectra = (np.linalg.eigvalsh(roots @ each @ roots) for each in pooled)
-        overlap = np.array([np.sqrt(each.clip(0)).sum(axis=1) for each in spectra])
+    overlap = _root_traces(roots, pooled)
     spread = np.linalg.trace(covariances) + np.linalg.trace(pooled)[:, None] - 2 * overlap
     return np.asarray(cdist(mean, means, "sqeuclidean") + spread)
 
@@ -107,6 +100,12 @@ def _discrepancy(pool: Pool, train: Subsets, table: np.ndarray) -> Costs:
     return np.asarray(table.diagonal() + within[:, None] - 2 * to_training)
 
 
+def _root_traces(roots: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """[s, f] is tr (Σ_s Σ_f)^½, from the symmetric Σ_f^½ Σ_s Σ_f^½, whose spectrum is the same."""
+    spectra = np.linalg.eigvalsh(roots @ covariances[:, None] @ roots)
+    return np.asarray(np.sqrt(spectra.clip(0)).sum(axis=2))
+
+
 @per_pool
 def _gaussians(pool: Pool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     families = [rows[:, :_FRECHET_COMPONENTS] for rows in family_components(pool)]
@@ -116,7 +115,6 @@ def _gaussians(pool: Pool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.array([rows.mean(axis=0) for rows in families]), covariances, roots
 
 
-@versioned(2)
 @per_pool
 def _outside_shares(pool: Pool) -> np.ndarray:
     """[g, f, side, c] is the share of family f below or above family g's range in component c."""

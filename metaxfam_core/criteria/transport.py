@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,21 +12,19 @@ from metaxfam_core.datasets.pool import Pool, per_pool
 
 DIRECTIONS = 64
 LEVELS = np.linspace(0, 1, 100)
-# Marking a subset's rows among all rows beats sorting them, unless it has under 1 in this many.
-_SPARSEST_MARKS = 16
 _FORMULA = r"\mathbb{E}_{\theta}\,\mathbb{E}_{q}\,\big|Q_q(\theta^\top s) - Q_q(\theta^\top f)\big|"
 
 
 @built_in("Wasserstein", "inputs", "published", _FORMULA)
 def wasserstein(pool: Pool, train: Subsets) -> Costs:
     """Sliced Wasserstein-1 distance in the 48 components: 64 directions, 100 quantiles."""
-    return _component_slices(pool).distances(train, pool.in_bulk)
+    return _component_slices(pool).distances(train)
 
 
 @built_in("Two-point Wasserstein", "inputs", "added", _FORMULA, has_unit_cells)
 def two_point_wasserstein(pool: Pool, train: Subsets) -> Costs:
     """Sliced Wasserstein-1 distance between two-point statistics, which ignore a cell's shift."""
-    return _two_point_slices(pool).distances(train, pool.in_bulk)
+    return _two_point_slices(pool).distances(train)
 
 
 def directions(dimensions: int) -> np.ndarray:
@@ -43,29 +40,13 @@ class _Slices:
     projections: list[np.ndarray]
     quantiles: np.ndarray
 
-    def distances(self, train: Subsets, in_bulk: bool) -> Costs:
-        if not in_bulk:
-            gaps = (self.quantiles - self._pooled(subset) for subset in train)
-            sums = np.array([np.abs(each, out=each).sum(axis=1) for each in gaps])
-            return np.asarray(sums / self.quantiles.shape[1])
-        from metaxfam_core.criteria.bulk.quantiles import marked_quantiles, mean_gaps
-
-        if train.shape[1] * _SPARSEST_MARKS < len(self.projections):
-            pooled = np.array([self._pooled(subset) for subset in train])
-        else:
-            counts = np.array([each.shape[1] for each in self.projections])[train].sum(axis=1)
-            below, _, share = map(np.array, zip(*map(_interpolation, counts), strict=True))
-            pooled = marked_quantiles(*self._marks, train, below, share)
-        return mean_gaps(pooled, self.quantiles)
-
-    def _pooled(self, subset: np.ndarray) -> np.ndarray:
-        return _quantiles(np.concatenate([self.projections[family] for family in subset], axis=1))
-
-    @cached_property
-    def _marks(self) -> tuple[np.ndarray, np.ndarray]:
-        from metaxfam_core.criteria.bulk.quantiles import marks
-
-        return marks(self.projections)
+    def distances(self, train: Subsets) -> Costs:
+        costs = np.empty((len(train), len(self.quantiles)))
+        for row, subset in enumerate(train):
+            pooled = np.concatenate([self.projections[family] for family in subset], axis=1)
+            gaps = self.quantiles - _quantiles(pooled)
+            costs[row] = np.abs(gaps, out=gaps).mean(axis=1)
+        return costs
 
 
 def _slices(pool: Pool, project: Callable[[np.ndarray], np.ndarray]) -> _Slices:
@@ -95,15 +76,9 @@ def _two_point_slices(pool: Pool) -> _Slices:
 
 
 def _quantiles(rows: np.ndarray) -> np.ndarray:
-    """Every row's linearly interpolated quantiles, flattened. Sorts `rows` in place."""
+    """`np.quantile` of every row, flattened, and many times faster. Sorts `rows` in place."""
     rows.sort(axis=1)
-    below, above, share = _interpolation(rows.shape[1])
-    low = rows.take(below, axis=1)
-    return np.ravel(low + share * (rows.take(above, axis=1) - low))
-
-
-@lru_cache(maxsize=256)
-def _interpolation(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    positions = LEVELS * (count - 1)
+    positions = LEVELS * (rows.shape[1] - 1)
     below = positions.astype(int)
-    return below, np.minimum(below + 1, count - 1), (positions - below).astype(np.float32)
+    low, high = rows.take(below, axis=1), rows.take(below + 1, axis=1, mode="clip")
+    return np.ravel(low + (positions - below).astype(np.float32) * (high - low))

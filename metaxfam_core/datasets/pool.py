@@ -39,8 +39,6 @@ class Pool:
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     family_label: Callable[[str], str] = str
-    # Whether so many subsets are being costed that compiled kernels pay. No value depends on it.
-    in_bulk: bool = False
 
     @property
     def key(self) -> tuple[str, str]:

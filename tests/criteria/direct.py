@@ -1,4 +1,4 @@
-"""The published nine criteria straight from their formulas, one subset at a time."""
+"""Criteria straight from their formulas, one subset at a time."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -6,12 +6,14 @@ from scipy.spatial.distance import cdist
 from metaxfam_core.criteria.anisotropy import anisotropy
 from metaxfam_core.criteria.geometry import shape_statistics
 from metaxfam_core.criteria.pairwise import bandwidth
+from metaxfam_core.criteria.probe.learners import family_variances
+from metaxfam_core.criteria.probe.views import views
 from metaxfam_core.criteria.transport import directions
 from metaxfam_core.datasets.features import components
 
 
 class Direct:
-    """What belongs to one family alone is worked out once; all else for each subset."""
+    """The published nine. What belongs to one family alone is worked out once."""
 
     def __init__(self, pool):
         self.points = pool.by_family(components(pool))
@@ -59,3 +61,30 @@ class Direct:
             "anisotropy_max": -self.a[train].max(),
             "anisotropy_range": -np.ptp(self.a[train]),
         }
+
+
+def direct_probe(pool, train, most_rows):
+    """The pilot probe for numbers, with a loop over the splits."""
+    seen = views(pool)
+    labels = pool.pilot_labels[pool.target][seen.rows]
+    rows = np.flatnonzero(np.isin(seen.family, train))
+    rows = rows[:: -(-len(rows) // most_rows)]
+    own, ones, predictions = labels[rows], np.ones((len(rows), 1)), []
+    for kernel in seen.kernels:
+        to_all = kernel[seen.points[rows]][:, seen.points]
+        system = np.block([[to_all[:, rows] + 0.01 * np.eye(len(rows)), ones], [ones.T, 0]])
+        *weights, intercept = np.linalg.solve(system, [*own, 0])
+        predictions.append(np.array(weights) @ to_all + intercept)
+    stumps, gains = [], []
+    for switch in seen.switches[seen.points].T:
+        if 2 <= switch[rows].sum() <= len(rows) - 2:
+            stumps.append(np.where(switch, own[switch[rows]].mean(), own[~switch[rows]].mean()))
+            gains.append(stumps[-1][rows].var())
+    if any(gains):
+        weights = (np.array(gains) / max(gains)) ** 8
+        predictions.append(np.average(stumps, axis=0, weights=weights * (weights > 1e-3)))
+    else:
+        predictions.append(np.full(len(labels), own.mean()))
+    squares = (np.mean(predictions, axis=0) - labels) ** 2
+    errors = [squares[seen.family == family].mean() for family in range(len(pool.families))]
+    return errors / family_variances(pool, pool.target)

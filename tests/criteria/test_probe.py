@@ -17,9 +17,7 @@ def test_the_linear_learner_is_ridge_regression():
     inputs, labels = flat_inputs(pool)[pool.input_index[pool.pilot_rows]], pool.pilot_labels["y"]
     rows, penalty = np.arange(20), 0.01 * median_positive(squared_distances(inputs, inputs))
     expected = Ridge(penalty).fit(inputs[rows], labels[rows]).predict(inputs)
-    kernel = views(pool).kernels[0]
-    weights, intercept = probe._kernel_ridge(pool, kernel, rows, np.array([20]), labels[rows])
-    found = weights @ kernel[rows] + intercept
+    (found,) = probe._kernel_ridge(views(pool).kernels[0], rows[None], labels[None, rows])
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
@@ -29,8 +27,7 @@ def test_one_clearly_best_stump_is_a_tree_of_depth_one():
     labels = 5.0 * switches[3, :60] + random.normal(size=60)
     labels -= labels.mean()
     tree = DecisionTreeRegressor(max_depth=1).fit(switches.T[:60], labels)
-    on, on_total = (np.array([switches[:, :60] @ each]) for each in (np.ones(60), labels))
-    found = probe._stumps(make_pool(table_dataset()).pool, switches, np.array([60]), on, on_total)
+    found = probe._stumps(switches.T, np.arange(60)[None], labels[None])
     np.testing.assert_allclose(found[0], tree.predict(switches.T))
 
 

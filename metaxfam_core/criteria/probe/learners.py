@@ -4,6 +4,7 @@ It is frozen. Any change needs a new version, and a new confirmation on unused d
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from metaxfam_core.criteria.definition import Costs, Subsets, built_in, has_classes
 from metaxfam_core.criteria.pairwise import family_inputs, median_positive, squared_distances
@@ -17,6 +18,7 @@ _MOST_TRAINING_ROWS = 400
 _STUMP_SHARPNESS = 8
 _LEAST_WEIGHT = 1e-3
 _SMOOTHING_WIDTH = 4
+_STRIP_COLUMNS = 256
 
 
 @built_in(
@@ -44,128 +46,75 @@ def pilot_probe(pool: Pool, train: Subsets) -> Costs:
     seen = views(pool)
     labels = pool.pilot_labels[pool.target][seen.rows]
     labels = labels - np.median(labels)
-    rows, counts = _training_rows(seen, train)
-    means = np.add.reduceat(labels[rows], np.cumsum(counts) - counts) / counts
-    own, rows = labels[rows] - np.repeat(means, counts), seen.points[rows]
-    predictions = _stumps(
-        pool, seen.switches, counts, *_switch_totals(pool, train, rows, counts, own)
-    )
-    for kernel in seen.kernels:
-        weights, intercepts = _kernel_ridge(pool, kernel, rows, counts, own)
-        predictions += _weighted_rows(pool, kernel, rows, counts, weights)
-        predictions += intercepts[:, None]
-    predictions = (predictions / (1 + len(seen.kernels))).take(seen.points, axis=1)
-    predictions -= labels - means[:, None]
-    squares = np.add.reduceat(np.square(predictions, out=predictions), seen.starts, axis=1)
+    rows = [_training_rows(seen, subset) for subset in train]
+    counts = np.array([len(each) for each in rows])
+    predictions = np.empty((len(train), len(labels)))
+    # Subsets with equally many rows stack into one array, and so train together.
+    for count in np.unique(counts):
+        stacked = np.array([each for each in rows if len(each) == count])
+        predictions[counts == count] = _mean_prediction(seen, stacked, labels[stacked])
+    starts = np.flatnonzero(np.diff(seen.family, prepend=-1))
+    squares = np.add.reduceat((predictions - labels) ** 2, starts, axis=1)
     return np.asarray(squares / np.bincount(seen.family) / family_variances(pool, pool.target))
 
 
-def _training_rows(seen: Views, train: Subsets) -> tuple[np.ndarray, np.ndarray]:
-    """Every subset's rows, end to end, and how many each subset has."""
-    chosen = np.zeros((len(train), len(seen.starts)), bool)
-    np.put_along_axis(chosen, train, True, axis=1)
-    pilots = map(np.flatnonzero, np.repeat(chosen, np.bincount(seen.family), axis=1))
-    rows = [each[:: -(-len(each) // _MOST_TRAINING_ROWS)] for each in pilots]
-    return np.concatenate(rows), np.array([len(each) for each in rows])
+def _training_rows(seen: Views, subset: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero((seen.family == subset[:, None]).any(axis=0))
+    return rows[:: -(-len(rows) // _MOST_TRAINING_ROWS)]
 
 
-def _runs(counts: np.ndarray) -> list[slice]:
-    ends = np.cumsum(counts).tolist()
-    return list(map(slice, [0, *ends], ends))
+def _mean_prediction(seen: Views, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """[s, i] predicts row i from the training rows `rows[s]`, which have the labels `labels[s]`."""
+    points, means = seen.points[rows], labels.mean(axis=1, keepdims=True)
+    learnt = [_kernel_ridge(kernel, points, labels - means) for kernel in seen.kernels]
+    learnt.append(_stumps(seen.switches, points, labels - means))
+    return np.asarray(means + np.mean(learnt, axis=0)[:, seen.points])
 
 
-def _weighted_rows(
-    pool: Pool, table: np.ndarray, rows: np.ndarray, counts: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """For each subset, the weighted sum of its rows of a table."""
-    if pool.in_bulk:
-        from metaxfam_core.criteria.bulk.rows import weighted_rows
-
-        return weighted_rows(table, rows, counts, weights)
-    # einsum, because a matrix product would first copy the rows into float64.
-    return np.array([np.einsum("j,ji->i", weights[run], table[rows[run]]) for run in _runs(counts)])
-
-
-def _kernel_ridge(
-    pool: Pool, kernel: np.ndarray, rows: np.ndarray, counts: np.ndarray, labels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's weight, and each subset's intercept, which a system's last row and column give."""
-    if pool.in_bulk:
-        from metaxfam_core.criteria.bulk.systems import kernel_ridge
-
-        return kernel_ridge(kernel, rows, counts, labels, _RIDGE)
-    weights, intercepts = np.empty(len(rows)), np.empty(len(counts))
-    for subset, (run, count) in enumerate(zip(_runs(counts), counts, strict=True)):
-        system = np.ones((count + 1, count + 1))
-        system[:-1, :-1] = kernel[rows[run]][:, rows[run]] + _RIDGE * np.eye(count)
-        system[-1, -1] = 0
-        solution = np.linalg.solve(system, np.append(labels[run], 0))
-        weights[run], intercepts[subset] = solution[:-1], solution[-1]
-    return weights, intercepts
+def _kernel_ridge(kernel: np.ndarray, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each subset's prediction at every point. The last row and column carry an intercept."""
+    subsets, count = points.shape
+    systems = np.ones((subsets, count + 1, count + 1))
+    systems[:, :-1, :-1] = kernel[points[:, :, None], points[:, None]]
+    systems[:, range(count), range(count)] += _RIDGE
+    systems[:, -1, -1] = 0
+    solutions = np.linalg.solve(systems, np.pad(labels, [(0, 0), (0, 1)])[..., None])[..., 0]
+    weights, intercepts = solutions[:, :-1], solutions[:, -1:]
+    return np.asarray(_weighted_rows(kernel, points, weights) + intercepts)
 
 
-def _stumps(
-    pool: Pool, switches: np.ndarray, counts: np.ndarray, on: np.ndarray, on_total: np.ndarray
-) -> np.ndarray:
+def _stumps(switches: np.ndarray, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A forest of single splits, each weighted by a high power of its gain. Labels have mean 0."""
-    off = counts[:, None] - on
-    steps = on_total * (np.minimum(on, off) >= 2)
-    off *= on
-    steps /= np.maximum(off, 1, out=off)
-    gains = np.multiply(steps, on_total, out=off)
-    best = gains.max(axis=1)
-    strong = np.flatnonzero(gains > best[:, None] * _LEAST_WEIGHT ** (1 / _STUMP_SHARPNESS))
-    subset, switch = np.divmod(strong, gains.shape[1])
-    weights = (gains.take(strong) / best[subset]) ** _STUMP_SHARPNESS
-    heights = steps.take(strong) * weights / np.bincount(subset, weights)[subset]
-    used = np.bincount(subset, minlength=len(counts))
-    raised = _weighted_rows(pool, switches, switch, used, heights * counts[subset])
-    raised -= np.bincount(subset, heights * on.take(strong), len(counts))[:, None]
-    return raised
+    count = points.shape[1]
+    # For each subset and switch, how many training rows have it on, and their labels' total.
+    on = _weighted_rows(switches, points, np.ones(points.shape))
+    on_total = _weighted_rows(switches, points, labels)
+    off = count - on
+    # A split predicts step × off where its switch is on, and −step × on elsewhere.
+    steps = on_total * (np.minimum(on, off) >= 2) / np.maximum(on * off, 1)
+    gains = steps * on_total
+    weights = (gains / gains.max(axis=1, keepdims=True).clip(1e-300)) ** _STUMP_SHARPNESS
+    weights[weights <= _LEAST_WEIGHT] = 0
+    heights = steps * weights / weights.sum(axis=1, keepdims=True).clip(1)
+    return np.asarray(count * _product(heights, switches.T) - np.vecdot(heights, on)[:, None])
 
 
-def _switch_totals(
-    pool: Pool, train: Subsets, rows: np.ndarray, counts: np.ndarray, labels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each subset and switch, how many training rows have it on, and their labels' total.
+def _weighted_rows(table: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each subset, the weighted sum of its rows of a table. A row may come more than once."""
+    by_row = np.zeros((len(rows), len(table)))
+    np.add.at(by_row, (np.arange(len(rows))[:, None], rows), weights)
+    return _product(by_row, table)
 
-    Unless the rows were thinned, these follow from each family's own counts and totals.
+
+def _product(weights: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """`weights @ table`, for weights that are mostly 0.
+
+    A product first copies the table into float64, so it gets only the used rows, a strip at a time.
     """
-    seen = views(pool)
-    sizes = np.bincount(seen.family)[train]
-    if sizes.sum() > len(rows):
-        by_row = _switches_by_row(pool)
-        on, total = (
-            _weighted_rows(pool, by_row, rows, counts, each)
-            for each in (np.ones(len(rows)), labels)
-        )
-        return on, total
-    tallies, families = _family_tallies(pool, pool.target), np.sort(train)
-    sizes, budgets = np.bincount(seen.family)[families].ravel(), np.full(len(train), train.shape[1])
-    means = np.add.reduceat(labels, np.cumsum(sizes) - sizes) / sizes
-    on = _weighted_rows(pool, tallies, 2 * families.ravel(), budgets, np.ones(len(means)))
-    both = (2 * families[..., None] + [0, 1]).ravel()
-    weights = np.column_stack([means, np.ones(len(means))]).ravel()
-    return on, _weighted_rows(pool, tallies, both, 2 * budgets, weights)
-
-
-@per_pool
-def _switches_by_row(pool: Pool) -> np.ndarray:
-    return np.ascontiguousarray(views(pool).switches.T)
-
-
-@per_pool
-def _family_tallies(pool: Pool, target: str) -> np.ndarray:
-    """Row 2f counts family f's rows with each switch on. Row 2f + 1 sums their centred labels."""
-    seen, tallies = views(pool), []
-    labels = pool.pilot_labels[target][seen.rows]
-    for run in _runs(np.bincount(seen.family)):
-        own = labels[run] - labels[run][0]
-        tallies.append(
-            np.array([np.ones(len(own)), own - own.mean()])
-            @ _switches_by_row(pool)[seen.points[run]]
-        )
-    return np.concatenate(tallies)
+    used = weights.any(axis=0)
+    sparse = csr_array(weights[:, used])
+    starts = range(0, table.shape[1], _STRIP_COLUMNS)
+    return np.hstack([sparse @ table[used, at : at + _STRIP_COLUMNS] for at in starts])
 
 
 @per_pool

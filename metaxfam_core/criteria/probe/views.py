@@ -26,7 +26,7 @@ _THRESHOLDS = np.linspace(0, 1, 10)[1:-1]
 class Views:
     """`rows` index the pilot. Copies of a cell share one of the `points` that kernels compare.
 
-    `switches[j, i]` answers yes-or-no question j about point i.
+    `switches[i, j]` answers yes-or-no question j about point i.
     """
 
     rows: np.ndarray
@@ -34,11 +34,6 @@ class Views:
     points: np.ndarray
     kernels: tuple[np.ndarray, np.ndarray]
     switches: np.ndarray
-
-    @property
-    def starts(self) -> np.ndarray:
-        """Where each family's rows start."""
-        return np.flatnonzero(np.diff(self.family, prepend=-1))
 
 
 @per_pool
@@ -70,7 +65,7 @@ def views(pool: Pool) -> Views:
         linear = linear_kernel(columns)
         curved = np.exp(2 * linear)
     family = pool.family_index[pool.pilot_rows[rows]]
-    return Views(rows, family, points, (linear, curved), np.ascontiguousarray(switches.T, bool))
+    return Views(rows, family, points, (linear, curved), switches.astype(bool))
 
 
 def small_pictures(pool: Pool, inputs: np.ndarray, side: int) -> np.ndarray:

@@ -14,7 +14,7 @@ _KINDS = (
     "distribution",
     "transport",
     "discrimination",
-    "labelled_transport.distance",
+    "labelled_transport",
     "leep",
     "geometry",
     "response",

@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 
 from metaxfam_core.criteria.discrimination import halves
-from metaxfam_core.criteria.labelled_transport.solver import least_mean_cost
+from metaxfam_core.criteria.labelled_transport import least_mean_cost
 from metaxfam_core.criteria.pairwise import family_components
 from metaxfam_core.criteria.probe.guesses import guessed_classes
 from metaxfam_core.criteria.registry import built_in_criteria

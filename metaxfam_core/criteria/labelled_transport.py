@@ -13,6 +13,8 @@ from metaxfam_core.criteria.pairwise import squared_distances, thinned_pilot
 from metaxfam_core.datasets.pool import Pool, per_pool
 
 _MOST_ROWS_A_FAMILY = 100
+# POT's default would stop the largest problems short of the optimum.
+_MOST_PIVOTS = 10**9
 
 
 @built_in(
@@ -34,8 +36,6 @@ def otdd(pool: Pool, train: FamilyIndex) -> CostPerFamily:
     covariance is diagonal, and W₂² = ‖μ − μ'‖² + ‖σ − σ'‖². A move's cost is then the squared
     distance between two rows that carry their class's μ and σ. The transport is solved exactly.
     """
-    from metaxfam_core.criteria.labelled_transport.solver import least_mean_cost
-
     places, family, points = thinned_pilot(pool, _MOST_ROWS_A_FAMILY)
     is_training = np.isin(family, train)
     labels = pool.pilot_labels[pool.target][places]
@@ -43,8 +43,16 @@ def otdd(pool: Pool, train: FamilyIndex) -> CostPerFamily:
     rows, starts = _family_rows(pool, pool.target)
     costs, distances = squared_distances(rows, source), np.zeros(len(pool.families))
     for unseen in np.delete(np.arange(len(distances)), train):
-        distances[unseen] = least_mean_cost(costs[starts[unseen] : starts[unseen + 1]].T.copy())
+        distances[unseen] = least_mean_cost(costs[starts[unseen] : starts[unseen + 1]])
     return np.sqrt(distances)
+
+
+def least_mean_cost(costs: np.ndarray) -> float:
+    """Exact optimal transport between equally weighted rows and equally weighted columns."""
+    # Imported here, because POT also loads PyTorch, JAX and TensorFlow where they are installed.
+    from ot import emd2
+
+    return float(emd2([], [], costs, numItermax=_MOST_PIVOTS))
 
 
 def _with_class_moments(points: np.ndarray, labels: np.ndarray) -> np.ndarray:

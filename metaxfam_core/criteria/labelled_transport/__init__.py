@@ -1,1 +1,0 @@
-"""The optimal transport dataset distance, and the exact solver that it uses."""

@@ -51,8 +51,7 @@ class Criterion:
     """`cost` is lower for a better subset. `formula` is LaTeX.
 
     A cost that estimates each family's 1 − R² names the `variances` that it divided by, so that
-    a score in the target's own units can undo that. `for_classes` is the summary and formula of a
-    cost that takes another form for classes.
+    a score in the target's own units can undo that.
     """
 
     name: str
@@ -67,7 +66,6 @@ class Criterion:
     variances: Variances | None = field(default=None, repr=False, compare=False)
     declared_version: str | None = None
     citation: str = ""
-    for_classes: tuple[str, str] | None = None
     # A user's criterion works on its own copy of each pool, where its `per_pool` values live.
     copies: dict[str, Pool] = field(default_factory=dict, repr=False, compare=False)
 
@@ -80,7 +78,7 @@ class Criterion:
         return self.sees in ("pilot", "unknown")
 
 
-BUILT_IN: dict[str, Criterion] = {}
+BUILT_IN: list[Criterion] = []
 
 
 def criterion(
@@ -117,20 +115,28 @@ def built_in(
     applies: Callable[[Pool], bool] = lambda pool: True,
     variances: Variances | None = None,
     citation: str = "",
-    for_classes: tuple[str, str] | None = None,
+    name: str = "",
 ) -> Callable[[Function], Function]:
     """As `criterion`, but `train` has a row for each of many subsets, and so do the costs.
 
-    Costs are stored, so mark a function `@versioned` when its values change.
+    A criterion with a form for numbers and one for classes is two functions under one `name`.
     """
 
     def register(function: Function) -> Function:
-        name, summary = function.__name__, _summary(function)
-        shown = f"{label} (control)" if group == "control" else label
-        entry = Criterion(name, shown, sees, summary, "", function, group, formula, applies)
-        BUILT_IN[name] = replace(
-            entry, variances=variances, citation=citation, for_classes=for_classes
+        entry = Criterion(
+            name=name or function.__name__,
+            label=f"{label} (control)" if group == "control" else label,
+            sees=sees,
+            summary=_summary(function),
+            version="",
+            cost=function,
+            group=group,
+            formula=formula,
+            applies=applies,
+            variances=variances,
+            citation=citation,
         )
+        BUILT_IN.append(entry)
         return function
 
     return register

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 
-from metaxfam_core.criteria.definition import BUILT_IN, Criterion, Need, has_classes
+from metaxfam_core.criteria.definition import BUILT_IN, Criterion, Need
 from metaxfam_core.criteria.uploaded import uploaded_criteria
 from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.errors import UserError, unknown_name
@@ -20,36 +20,42 @@ _KINDS = (
     "response",
     "anisotropy",
     "probe.learners",
+    "probe.classes",
     "chance",
 )
 _GROUP_ORDER = ("published", "added", "control")
 
 
-def built_in_criteria() -> dict[str, Criterion]:
+def _forms() -> list[Criterion]:
+    """Every form of every built-in criterion, in the order in which they are shown."""
     for kind in _KINDS:
         import_module(f"{__package__}.{kind}")
 
     def place(each: Criterion) -> tuple[int, int]:
         return _GROUP_ORDER.index(each.group), _KINDS.index(each.cost.__module__.split(".", 2)[2])
 
-    return {each.name: each for each in sorted(BUILT_IN.values(), key=place)}
+    return sorted(BUILT_IN, key=place)
+
+
+def built_in_criteria() -> dict[str, Criterion]:
+    """Each name's first form, which is for numbers. To cost a pool, use `applicable_criteria`."""
+    found: dict[str, Criterion] = {}
+    for each in _forms():
+        found.setdefault(each.name, each)
+    return found
 
 
 def applicable_criteria(pool: Pool) -> dict[str, Criterion]:
-    """The built-in criteria that apply to a pool and its target, in the words that fit them."""
-    found = {name: each for name, each in built_in_criteria().items() if each.applies(pool)}
-    for name, each in found.items():
-        if each.for_classes and has_classes(pool):
-            summary, formula = each.for_classes
-            found[name] = replace(each, summary=summary, formula=formula)
-    return found
+    """The built-in criteria that apply to a pool, each in the form that fits its target."""
+    return {each.name: each for each in _forms() if each.applies(pool)}
 
 
 def left_out(pool: Pool) -> list[str]:
     """A sentence for each need of the built-in criteria that this pool or its target lacks."""
+    applicable = applicable_criteria(pool)
     labels: dict[str, list[str]] = {}
-    for each in built_in_criteria().values():
-        if isinstance(each.applies, Need) and not each.applies(pool):
+    for name, each in built_in_criteria().items():
+        if name not in applicable and isinstance(each.applies, Need):
             labels.setdefault(each.applies.words, []).append(each.label)
     return [f"Left out for want of {need}: {', '.join(each)}." for need, each in labels.items()]
 
@@ -58,13 +64,13 @@ def available_criteria(
     pool: Pool, dataset: str, plugin_paths: Sequence[str] = (), names: Sequence[str] = ()
 ) -> tuple[dict[str, Criterion], list[str]]:
     """The criteria by name (only `names`, if given), and a sentence for each that is broken."""
-    found = applicable_criteria(pool)
+    built_in, found = built_in_criteria(), applicable_criteria(pool)
     problems = plugins.problems(plugin_paths)
     for name, own in (
         uploaded_criteria(dataset) | plugins.registered(Criterion, plugin_paths)
     ).items():
         try:
-            if name in BUILT_IN:
+            if name in built_in:
                 raise UserError("That name belongs to a built-in criterion.")
             if own.label.casefold() in {each.label.casefold() for each in found.values()}:
                 own = replace(own, label=f"{own.label} (yours)")
@@ -73,8 +79,8 @@ def available_criteria(
         except Exception as error:
             problems.append(f"The criterion {name} was left out. {plugins.describe(error)}")
     for name in names:
-        if name not in found and name in BUILT_IN:
-            need = getattr(BUILT_IN[name].applies, "words", "")
+        if name not in found and name in built_in:
+            need = getattr(built_in[name].applies, "words", "")
             raise UserError(f"The criterion {name} does not apply here, since it needs {need}.")
         if name not in found:
             error_text = str(unknown_name("criterion for this dataset", name, found))

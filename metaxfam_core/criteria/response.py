@@ -45,23 +45,29 @@ def response_span(pool: Pool, train: Subsets) -> Costs:
     "pilot",
     "control",
     r"1 + (\mu_f - \mu_S)^2 / \sigma_f^2",
+    has_numbers,
     variances=lambda pool, target: _profile(pool, target)[:, 1] ** 2,
-    for_classes=(
-        "The total variation between the training pilots' class shares and a family's.",
-        r"\tfrac12 \sum_c |p_f(c) - p_S(c)|",
-    ),
 )
 def label_shift(pool: Pool, train: Subsets) -> Costs:
     """The pilot error, 1 − R², of a model that only predicts the training mean."""
-    if has_classes(pool):
-        shares = _class_shares(pool, pool.target)
-        return np.asarray(
-            np.abs(shares - pooled_mean(pool, train, shares)[:, None]).sum(axis=2) / 2
-        )
     mean, sd = _profile(pool, pool.target).T
     gap = mean - pooled_mean(pool, train, mean)[:, None]
     # A pilot of equal labels would otherwise divide by zero.
     return np.asarray(1 + (gap / np.maximum(sd, 1e-3 * sd.max() or 1)) ** 2)
+
+
+@built_in(
+    "Label shift",
+    "pilot",
+    "control",
+    r"\tfrac12 \sum_c |p_f(c) - p_S(c)|",
+    has_classes,
+    name="label_shift",
+)
+def class_shift(pool: Pool, train: Subsets) -> Costs:
+    """The total variation between the training pilots' class shares and a family's."""
+    shares = _class_shares(pool, pool.target)
+    return np.asarray(np.abs(shares - pooled_mean(pool, train, shares)[:, None]).sum(axis=2) / 2)
 
 
 @per_pool

@@ -11,6 +11,7 @@ from metaxfam_core.criteria.registry import (
     applicable_criteria,
     available_criteria,
     built_in_criteria,
+    left_out,
 )
 from metaxfam_core.datasets.pool import make_pool
 from tests.support import cell_dataset, class_dataset, digit_dataset, table_dataset
@@ -28,7 +29,7 @@ CASES.append(pytest.param("row_count", UNEVEN, "y", id="row_count-y"))
 
 def costs(name, dataset, target, budget=3):
     pool = make_pool(dataset).pool.aimed_at(target)
-    return cost_matrix(built_in_criteria()[name], pool, SUBSETS[budget])
+    return cost_matrix(applicable_criteria(pool)[name], pool, SUBSETS[budget])
 
 
 def test_every_criterion_has_a_case():
@@ -37,7 +38,7 @@ def test_every_criterion_has_a_case():
 
 @pytest.mark.parametrize(("name", "dataset", "target"), CASES)
 def test_it_explains_itself_and_gives_finite_costs(name, dataset, target):
-    entry = built_in_criteria()[name]
+    entry = applicable_criteria(make_pool(dataset).pool.aimed_at(target))[name]
     assert entry.summary.endswith(".")
     assert entry.formula
     for budget in SUBSETS:
@@ -92,6 +93,17 @@ def test_it_survives_missing_classes_and_ignores_their_numbering(name):
         )
         assert np.isfinite(first).all()
         np.testing.assert_allclose(first, second, rtol=1e-4, atol=1e-6)
+
+
+def test_a_criterion_with_two_forms_is_offered_in_the_one_that_fits_and_never_left_out():
+    pools = make_pool(TABLE).pool.aimed_at("y"), make_pool(DIGITS).pool.aimed_at("digit")
+    for name in ("pilot_probe", "label_shift"):
+        numbers, classes = (applicable_criteria(pool)[name] for pool in pools)
+        assert numbers == built_in_criteria()[name]
+        assert numbers.label == classes.label
+        assert numbers.summary != classes.summary
+        assert numbers.formula != classes.formula
+        assert not any(numbers.label in line for pool in pools for line in left_out(pool))
 
 
 def test_row_count_is_offered_only_where_families_differ_in_size():

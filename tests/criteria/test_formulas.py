@@ -17,7 +17,7 @@ from tests.criteria.direct import Direct
 from tests.support import cell_dataset
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def pool():
     """Families of unequal size, with duplicate rows."""
     dataset = cell_dataset(rows=60)

@@ -11,7 +11,7 @@ from metaxfam_core.criteria.discrimination import halves
 from metaxfam_core.criteria.labelled_transport import least_mean_cost
 from metaxfam_core.criteria.pairwise import family_components
 from metaxfam_core.criteria.probe.guesses import guessed_classes
-from metaxfam_core.criteria.registry import built_in_criteria
+from metaxfam_core.criteria.registry import applicable_criteria
 from metaxfam_core.datasets.features import components
 from metaxfam_core.datasets.pool import make_pool
 from tests.support import class_dataset, digit_dataset
@@ -31,7 +31,7 @@ def pool():
 
 
 def cost(name, pool):
-    return built_in_criteria()[name].cost(pool, np.array([TRAIN]))[0]
+    return applicable_criteria(pool)[name].cost(pool, np.array([TRAIN]))[0]
 
 
 def pilots(pool, families):

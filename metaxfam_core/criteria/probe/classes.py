@@ -6,7 +6,13 @@ sample of rows and are scored on it, with the classes that were guessed from the
 
 import numpy as np
 
-from metaxfam_core.criteria.definition import CostPerFamily, FamilyIndex, one_at_a_time
+from metaxfam_core.criteria.definition import (
+    CostPerFamily,
+    FamilyIndex,
+    built_in,
+    has_classes,
+    one_at_a_time,
+)
 from metaxfam_core.criteria.probe.guesses import guessed_classes, sample
 from metaxfam_core.datasets.pool import Pool
 
@@ -16,9 +22,20 @@ _NEIGHBOURS = 5
 _SHARPNESS = 2
 
 
+@built_in(
+    "Pilot probe",
+    "pilot",
+    "added",
+    r"1 - \tfrac15 \sum_{j=1}^{5} \mathbb{E}_f\, p_j(\tilde y \mid x)",
+    has_classes,
+    name="pilot_probe",
+)
 @one_at_a_time
-def class_errors(pool: Pool, train: FamilyIndex) -> CostPerFamily:
-    """Each family's mean error under five learners, which fail in different ways."""
+def class_probe(pool: Pool, train: FamilyIndex) -> CostPerFamily:
+    """It rehearses the study in miniature. The pilot's labels are spread to the unlabelled rows,
+    five cheap learners train on the subset's rows, and their errors on each other family are
+    averaged.
+    """
     seen, classes = sample(pool), guessed_classes(pool, pool.target)
     rows = np.flatnonzero(np.isin(seen.family, train))
     rows = rows[:: -(-len(rows) // _MOST_TRAINING_ROWS)]

@@ -1,4 +1,4 @@
-"""The pilot probe: a rehearsal of the study on the pilot rows alone.
+"""The pilot probe for numbers: a rehearsal of the study on the pilot rows alone.
 
 It is frozen. Any change needs a new version, and a new confirmation on unused dataset seeds.
 """
@@ -6,9 +6,8 @@ It is frozen. Any change needs a new version, and a new confirmation on unused d
 import numpy as np
 from scipy.sparse import csr_array
 
-from metaxfam_core.criteria.definition import Costs, Subsets, built_in, has_classes
+from metaxfam_core.criteria.definition import Costs, Subsets, built_in, has_numbers
 from metaxfam_core.criteria.pairwise import family_inputs, median_positive, squared_distances
-from metaxfam_core.criteria.probe.classes import class_errors
 from metaxfam_core.criteria.probe.views import Views, views
 from metaxfam_core.datasets.features import flat_inputs
 from metaxfam_core.datasets.pool import Pool, per_pool
@@ -26,13 +25,8 @@ _STRIP_COLUMNS = 256
     "pilot",
     "added",
     r"\mathbb{E}_f\big(\tfrac13(\hat y_1 + \hat y_2 + \hat y_3) - y\big)^2 \big/ \hat\sigma_f^2",
+    has_numbers,
     variances=lambda pool, target: family_variances(pool, target),
-    for_classes=(
-        "It rehearses the study in miniature. The pilot's labels are spread to the unlabelled "
-        "rows, five cheap learners train on the subset's rows, and their errors on each other "
-        "family are averaged.",
-        r"1 - \tfrac15 \sum_{j=1}^{5} \mathbb{E}_f\, p_j(\tilde y \mid x)",
-    ),
 )
 def pilot_probe(pool: Pool, train: Subsets) -> Costs:
     """It rehearses the study in miniature: three cheap learners train on the subset's pilot rows,
@@ -41,8 +35,6 @@ def pilot_probe(pool: Pool, train: Subsets) -> Costs:
     The learners extrapolate in different ways (linearly, smoothly, and by splitting), so their
     mean is close to no one model class, and far from none.
     """
-    if has_classes(pool):
-        return class_errors(pool, train)
     seen = views(pool)
     labels = pool.pilot_labels[pool.target][seen.rows]
     labels = labels - np.median(labels)

@@ -1,6 +1,5 @@
 """A criterion's costs over many subsets."""
 
-import time
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -13,7 +12,7 @@ from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.errors import UserError
 from metaxfam_core.storage.plugins import describe
 
-# Few enough that a block's temporary arrays stay in the processor's cache.
+# Enough to keep NumPy busy between Python's steps, and few enough for small temporary arrays.
 _BLOCK_SUBSETS, _BLOCK_COSTS = 64, 6_400
 
 
@@ -22,20 +21,17 @@ class CriterionError(UserError):
 
 
 def cost_matrix(
-    criterion: Criterion,
-    pool: Pool,
-    subsets: Sequence[Sequence[int]] | np.ndarray,
-    deadline: float = np.inf,
+    criterion: Criterion, pool: Pool, subsets: Sequence[Sequence[int]] | np.ndarray
 ) -> np.ndarray:
     """One row a subset: a cost for each family, or a single one for the subset.
 
     Ours are float32 where they fit, so that costs which differ only by rounding noise tie. A user's
-    may have any offset, and so keep their precision. A user's stops at the `deadline`.
+    may have any offset, and so keep their precision.
     """
     seen = _visible_to(pool, criterion)
     try:
         if criterion.group == "own":
-            matrix = _one_by_one(criterion, seen, subsets, deadline)
+            matrix = _one_by_one(criterion, seen, subsets)
         else:
             matrix = _by_block(criterion, seen, np.asarray(subsets))
     except (Exception, SystemExit) as error:
@@ -62,14 +58,11 @@ def with_noise_tied(costs: np.ndarray) -> np.ndarray:
 
 
 def _one_by_one(
-    criterion: Criterion, pool: Pool, subsets: Sequence[Sequence[int]] | np.ndarray, deadline: float
+    criterion: Criterion, pool: Pool, subsets: Sequence[Sequence[int]] | np.ndarray
 ) -> np.ndarray:
-    rows = []
-    for subset in subsets:
-        rows.append(np.atleast_1d(criterion.cost(pool, np.array(subset))))
-        if time.monotonic() > deadline:
-            break
-    return np.array(rows, float)
+    return np.array(
+        [np.atleast_1d(criterion.cost(pool, np.array(each))) for each in subsets], float
+    )
 
 
 def _by_block(criterion: Criterion, pool: Pool, subsets: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from metaxfam_core.criteria.pairwise import squared_distances, thinned_pilot
 from metaxfam_core.datasets.pool import Pool, per_pool
 
 _MOST_ROWS_A_FAMILY = 100
-# POT's default would stop the largest problems short of the optimum.
+# POT gives up after 100,000 by default, and the transport must be exact at any size.
 _MOST_PIVOTS = 10**9
 
 

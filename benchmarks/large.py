@@ -11,8 +11,6 @@ from benchmarks import inputs
 from benchmarks.pages import load, watched_page
 from benchmarks.scale import peak_megabytes, shifted_cells
 from benchmarks.timing import Comparison, measure, scratch_workspace
-from metaxfam_core.criteria.costs import cost_matrix
-from metaxfam_core.criteria.registry import applicable_criteria
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.library import save_dataset
 from metaxfam_core.study.plan import make_plan
@@ -31,7 +29,6 @@ new MutationObserver(() => {
 
 
 def comparisons() -> Iterator[Comparison]:
-    _compile_kernels()
     yield _results(Study("metaxfam22", budgets=(5,), max_subsets=comb(22, 5)))
     blobs = replace(inputs.blobs(families=20), name="blobs")
     yield _results(Study(blobs.name, budgets=(5,), max_subsets=comb(20, 5)), blobs)
@@ -39,13 +36,6 @@ def comparisons() -> Iterator[Comparison]:
     table = replace(inputs.table(_FAMILIES), name="table")
     targets = {f"y{power}": table.targets["y"] ** power for power in (1, 2, 3)}
     yield from _first_view("a table of 200 families, not tuned on", replace(table, targets=targets))
-
-
-def _compile_kernels() -> None:
-    """An installation does this once, so it is not timed."""
-    pool = replace(make_plan(Study("metaxfam-d")).labelled.pool, in_bulk=True).aimed_at("C22")
-    for criterion in applicable_criteria(pool).values():
-        cost_matrix(criterion, pool, [(0, 1), (2, 3)])
 
 
 def _results(study: Study, untuned: Dataset | None = None) -> Comparison:

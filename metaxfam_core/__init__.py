@@ -1,15 +1,17 @@
 """Test whether a transferability criterion measures the data or only the model."""
 
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 # Loaded on first use, so that a command or worker imports only what it needs.
 _PUBLIC = {
-    "api.advice": ("predict", "recommend"),
+    "api.advice": ("recommend",),
     "api.datasets": ("audit", "export_dataset", "generate"),
     "api.exchange": ("import_costs", "import_scores", "planned_subsets"),
     "api.importing": ("homogenize", "import_arrays", "import_data"),
     "api.picks": ("compare",),
+    "api.prediction": ("predict",),
     "api.results": ("figure", "results", "write_report"),
     "api.storage": ("clear", "clear_study", "delete_dataset", "delete_study", "storage"),
     "api.studies": ("list_studies", "pause", "resume", "run"),
@@ -23,9 +25,15 @@ _PUBLIC = {
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = list(_MODULE_OF)
 
-# `storage` is also a subpackage. Once imported and unbound, it never hides the function.
-import_module(f"{__name__}.storage")
-del globals()["storage"]
+
+class _Storage(ModuleType):
+    """`storage` names both a subpackage and a public function, so the subpackage can be called."""
+
+    def __call__(self) -> Any:
+        return __getattr__("storage")()
+
+
+import_module(f"{__name__}.storage").__class__ = _Storage
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from metaxfam_core.api.studies import listed_studies
+from metaxfam_core.study.listing import read_list
 from pages.components.shared import url_state
 from pages.components.shared.text import term
 from pages.components.studies.cards import show_studies
@@ -26,7 +26,7 @@ section = url_state.choose_one(
     "Section",
     list(SECTIONS),
     "section",
-    "new" if "dataset" in st.query_params or not listed_studies()[0] else "list",
+    "new" if "dataset" in st.query_params or not read_list()[0] else "list",
     format_func=lambda name: SECTIONS[name][0],
     label_visibility="collapsed",
     size="large",

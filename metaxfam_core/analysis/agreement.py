@@ -5,17 +5,17 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from metaxfam_core.analysis.correlation import correlate
-from metaxfam_core.analysis.cost_table import CostTable
-from metaxfam_core.analysis.fit_table import FitTable, error_rows, errors
-from metaxfam_core.analysis.jackknife import Estimate
-from metaxfam_core.analysis.ranks import percentiles, spearman
+from metaxfam_core.analysis.fit_table import FitTable, error_table, errors
+from metaxfam_core.analysis.rankings import correlation
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.rule import neighbours
 from metaxfam_core.analysis.scores import Score, scores_of
+from metaxfam_core.analysis.statistics.correlation import correlate
+from metaxfam_core.analysis.statistics.jackknife import Estimate
+from metaxfam_core.analysis.statistics.ranks import percentiles, spearman
+from metaxfam_core.analysis.statistics.rule import neighbours
+from metaxfam_core.analysis.statistics.tables import CostTable
 from metaxfam_core.storage.cache import cached
-from metaxfam_core.storage.digest import digest
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
 _MOST_NESTED = 2_000
 
@@ -27,22 +27,20 @@ def agreement_table(results: Results) -> pd.DataFrame:
         if (first.target, first.budget) == (second.target, second.budget):
             a, b = (f"{each.model}/{each.preprocessing}" for each in (first, second))
             rho = subset_agreement(left, right, results.score)[:3]
-            records.append((first.target, first.budget, a, b, len(left.shared_with(right)), *rho))
+            records.append((first.target, first.budget, a, b, len(_shared(left, right)), *rho))
     return pd.DataFrame(records, columns=["target", "budget", "a", "b", "n", "rho", "low", "high"])
 
 
-@cached()
+@cached
 def subset_agreement(first: FitTable, second: FitTable, score: Score) -> Estimate:
     """Across budgets, a larger subset is set against the mean rank of the smaller ones in it."""
     left, right = sorted((first, second), key=lambda fits: fits.subsets.shape[1])
     if left.subsets.shape[1] == right.subsets.shape[1]:
         # One table's errors are judged as if they were a criterion's costs.
-        left, right = left.shared_with(right), right.shared_with(left)
-        rows = error_rows(left, score).T
-        matrix = np.full((left.positions.max(initial=0) + 1, rows.shape[1]), np.nan)
-        matrix[left.positions] = rows
-        as_costs = CostTable(digest(left.key, score.name), lambda: matrix)
-        return correlate(as_costs, right, score, "spearman").estimate
+        rows = error_table(left, score).to_rank().T
+        as_costs = np.full((max(left.draws, right.draws), rows.shape[1]), np.nan)
+        as_costs[left.positions] = rows
+        return correlate(CostTable(as_costs), error_table(_shared(right, left), score)).estimate
     a, b = errors(left, score), errors(right, score)
     small, large = (each.members[:_MOST_NESTED].astype(np.float32) for each in (left, right))
     ranks = percentiles(a[:_MOST_NESTED])
@@ -55,7 +53,7 @@ def criterion_agreement(results: Results, first: Setting, second: Setting) -> fl
     return spearman(_rhos(results, first, second), _rhos(results, second, first))
 
 
-@cached()
+@cached
 def factors_table(results: Results) -> pd.DataFrame:
     """For each factor, the median agreement over all pairs of settings where only it changes."""
     fits, score = results.rankable.fits, results.score
@@ -89,17 +87,24 @@ def ceilings_table(results: Results) -> pd.DataFrame:
     for setting, first in results.rankable.fits.items():
         n, agreement, cause = 0, np.nan, "No second seed has been run."
         for second in results.repeats[setting][:1]:
-            n = len(first.shared_with(second))
+            n = len(_shared(first, second))
             agreement = subset_agreement(first, second, results.score).value
-            cause = "Too few subsets differ in score under both seeds." * int(np.isnan(agreement))
+            cause = (
+                "Too few subsets differ in score under both seeds." if np.isnan(agreement) else ""
+            )
         records.append((*setting, n, agreement, np.sqrt(np.clip(agreement, 0, 1)), cause))
     columns = [*Setting._fields, "n", "seed_agreement", "ceiling", "cause"]
     return pd.DataFrame(records, columns=columns)
 
 
 def _rhos(results: Results, setting: Setting, other: Setting) -> np.ndarray:
-    fits = results.fits[setting].shared_with(results.fits[other])
-    costs = (results.costs[name, setting] for name in results.criteria)
+    fits = _shared(results.fits[setting], results.fits[other])
     return np.array(
-        [correlate(each, fits, results.score, results.correlation).rhos[0] for each in costs]
+        [correlation(results, name, setting, fits).rhos[0] for name in results.criteria]
     )
+
+
+def _shared(fits: FitTable, other: FitTable) -> FitTable:
+    """Two budgets share only their families, so each then keeps all its rows."""
+    same_budget = fits.subsets.shape[1] == other.subsets.shape[1]
+    return fits.only(np.isin(fits.positions, other.positions)) if same_budget else fits

@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from metaxfam_core.analysis.correlation import correlate
-from metaxfam_core.analysis.fit_table import FitTable, errors, scored_families
-from metaxfam_core.analysis.rankings import correlations
-from metaxfam_core.analysis.ranks import percentiles
+from metaxfam_core.analysis.fit_table import FitTable, errors
+from metaxfam_core.analysis.rankings import correlation
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import Score, family_errors
+from metaxfam_core.analysis.scores import Score
+from metaxfam_core.analysis.statistics.ranks import percentiles
 from metaxfam_core.datasets.dataset import NARROW_SPREAD
 from metaxfam_core.storage.cache import cached
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
 
 class Decider(NamedTuple):
@@ -44,7 +43,7 @@ def families_table(results: Results) -> pd.DataFrame:
     return in_scope.sort_values("decides", ascending=False, kind="stable", ignore_index=True)
 
 
-@cached()
+@cached
 def fragility_table(results: Results) -> pd.DataFrame:
     """The family that most often has the largest error, and ρ in a study that never had it."""
     results, records = results.rankable, []
@@ -56,18 +55,16 @@ def fragility_table(results: Results) -> pd.DataFrame:
         )
         rest = fits.without(int(times.argmax()))
         for name in results.criteria:
-            without = correlate(
-                results.costs[name, setting], rest, results.score, results.correlation
-            )
+            whole, without = (correlation(results, name, setting, each) for each in (fits, rest))
             # With its only test family gone, a study would score other families.
             lone = len(fits.scope.test_families) == 1
-            rhos = correlations(results)[name, setting].rhos[0], np.nan if lone else without.rhos[0]
+            rhos = whole.rhos[0], np.nan if lone else without.rhos[0]
             records.append((*setting, name, *family, *rhos))
     columns = [*Setting._fields, "criterion", "family", "decides", "rho", "rho_without"]
     return pd.DataFrame(records, columns=columns)
 
 
-@cached()
+@cached
 def decider(results: Results) -> Decider | None:
     """The family that sets over half of some target's scores, if one does. A narrow one first."""
     if results.score.combine == "each":
@@ -84,9 +81,9 @@ def decider(results: Results) -> Decider | None:
     return max(found, key=lambda each: (each.is_narrow, each.share), default=None)
 
 
-@cached()
+@cached
 def _times_worst(fits: FitTable, score: Score) -> np.ndarray:
     fits = fits.only(~np.isnan(errors(fits, score)))
-    sums, counted = fits.sums(), ~fits.members & scored_families(fits.labels, fits.scope, score)
-    each = sums if score.combine == "pooled" else family_errors(score, sums, fits.labels)
+    each = fits.totals if score.is_pooled else score.metric.family_errors(fits.totals, fits.labels)
+    counted = fits.counted(score)
     return np.bincount(np.where(counted, each, -np.inf).argmax(axis=1), minlength=counted.shape[1])

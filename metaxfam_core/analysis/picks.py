@@ -1,35 +1,61 @@
 """One hand-picked subset: what the criteria say of it, and how it really does."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from metaxfam_core.analysis.advice.search import Aim
-from metaxfam_core.analysis.cost_table import cost_table
-from metaxfam_core.analysis.fit_table import FitTable, errors
-from metaxfam_core.analysis.ranks import percentiles
+from metaxfam_core.analysis.fit_table import FitTable, counted_families, errors
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.scores import Score
-from metaxfam_core.criteria.costs import CriterionError
-from metaxfam_core.storage import fit_store
-from metaxfam_core.storage.digest import digest
-from metaxfam_core.study.keys import Setting, subset_key
+from metaxfam_core.analysis.statistics.ranks import percentiles
+from metaxfam_core.study.keys import Fit
+from metaxfam_core.study.plan import Plan
+from metaxfam_core.study.rows import Rows
+from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.subsets import Subset
 
 FEWEST_FOR_PERCENTILE = 10
 
 
-def picked_fit(fits: FitTable, subset: Subset, sums: fit_store.Result | None) -> FitTable:
-    """A table of that one fit. Its sums are NaN if the result holds none."""
-    unknown = np.full(fits.sums().shape[1], np.nan)
-    known = sums if isinstance(sums, np.ndarray) and len(sums) else unknown
-    key, rows = digest(fits.key, subset, known), np.array([subset])
-    return replace(fits, key=key, positions=np.array([-1]), subsets=rows, sums=lambda: known[None])
+class UnseenErrors(NamedTuple):
+    """A fit's error in the target's units on each unseen family, and on them all.
+
+    A baseline is the error of one constant guess for all the unseen rows.
+    """
+
+    families: np.ndarray
+    rows: np.ndarray
+    errors: np.ndarray
+    baselines: np.ndarray
+    overall: float
+    overall_baseline: float
+
+    @classmethod
+    def of(cls, results: Results, fit: Fit, pick: Subset) -> "UnseenErrors | None":
+        """None if it has no totals, or no row is left to score it on."""
+        labelled, target, totals = results.plan.labelled, fit.series.target, results.stored(fit)
+        scored = unseen_rows(results.plan, target, fit.rows, pick)
+        if not (isinstance(totals, np.ndarray) and len(totals) and len(scored)):
+            return None
+        measure, labels = labelled.pool.kind_of(target).error, labelled.labels[target][scored]
+        families, place = np.unique(labelled.pool.family_index[scored], return_inverse=True)
+        rows, guessed = np.bincount(place), measure.losses(measure.guess(labels), labels)
+        losses = np.array([totals[families], np.bincount(place, guessed)])
+        overall = measure.of_mean(losses.sum(axis=1) / len(scored)).tolist()
+        return cls(families, rows, *measure.of_mean(losses / rows), *overall)
 
 
-def stored_fit(fits: FitTable, subset: Subset) -> FitTable:
-    return picked_fit(fits, subset, fit_store.result(fits.series.prefix(), subset_key(subset)))
+def unseen_rows(plan: Plan, target: str, rows: Rows, pick: Subset) -> np.ndarray:
+    scored, unseen = rows.scored(plan.labelled, target), set(plan.scope.scored) - set(pick)
+    return scored[np.isin(plan.labelled.pool.family_index[scored], list(unseen))]
+
+
+def picked_error(fits: FitTable, subset: Subset, totals: object, score: Score) -> float:
+    """The error of one more fit like these. NaN unless it has totals."""
+    if not (isinstance(totals, np.ndarray) and len(totals)):
+        return np.nan
+    counted = counted_families(np.array([subset]), fits.scope, score.scorable(fits.labels))
+    return float(score.subset_errors(totals[None], fits.labels, counted)[0])
 
 
 def standing(value: float, subset: Subset, values: np.ndarray, subsets: np.ndarray) -> float:
@@ -40,51 +66,11 @@ def standing(value: float, subset: Subset, values: np.ndarray, subsets: np.ndarr
     return float(percentiles(np.append(values, value))[-1]) if len(values) else np.nan
 
 
-def real_score(fits: FitTable, subset: Subset, score: Score) -> tuple[float, float]:
-    """Its score, and its percentile among the fitted subsets."""
-    error = errors(stored_fit(fits, subset), score)[0]
-    place = np.nan if fits.outdated else standing(error, subset, errors(fits, score), fits.subsets)
-    return float(score.value(error)), place
-
-
-def opinions_table(results: Results, target: str, subset: Subset) -> pd.DataFrame:
-    """Each criterion's cost for the subset, and its percentile among the same subsets as the real
-    scores: the fitted ones, or those that the study plans if they are more.
-    """
-    plan, score, budget, records = results.plan, results.score, len(subset), []
-    fitted = (int(each.positions.max(initial=0)) + 1 for each in results.fits.values())
-    count = max([plan.draws(budget), *fitted])
-    drawn, pool = plan.scope.subsets(budget, count), plan.labelled.pool.aimed_at(target)
-    among = np.array(list(drawn.values())).reshape(-1, budget)
-    aim = Aim(plan.labelled, plan.scope, target, score)
-    for name, criterion in results.criteria.items():
-        try:
-            cost = aim.costs(criterion, [subset])[0]
-        except CriterionError:
-            continue  # The results' notes name it.
-        table = cost_table(criterion, pool, plan.scope.families, budget, count, score)
-        others = aim.combine(table.matrix()[list(drawn)], among)
-        records.append((name, cost, standing(cost, subset, others, among), len(among)))
-    return pd.DataFrame(records, columns=["criterion", "cost", "percentile", "among"])
-
-
-def predictions_table(
-    results: Results, setting: Setting, subset: Subset, predictions: np.ndarray
-) -> pd.DataFrame:
-    labelled, scope = results.plan.labelled, results.plan.scope
-    pool, rows = labelled.pool, labelled.scored_rows
-    rows = rows[np.isin(pool.family_index[rows], [*scope.scored, *subset])]
-    true, predicted = labelled.labels[setting.target][rows], predictions[pool.input_index[rows]]
-    if names := pool.classes.get(setting.target):
-        true, predicted = (
-            pd.Categorical.from_codes(each.astype(int), names) for each in (true, predicted)
-        )
-    return pd.DataFrame(
-        {
-            "model": setting.model,
-            "family": np.array(pool.families, object)[pool.family_index[rows]],
-            "trained_on": np.isin(pool.family_index[rows], subset),
-            "true": true,
-            "predicted": predicted,
-        }
-    )
+def real_score(results: Results, setting: Setting, subset: Subset) -> tuple[float, float]:
+    """Its score, and its percentile among the fitted subsets if they are enough."""
+    fits, score = results.fits[setting], results.score
+    error = picked_error(fits, subset, results.stored(Fit(fits.series, Rows(subset))), score)
+    place = standing(error, subset, errors(fits, score), fits.subsets)
+    return float(score.value(np.array(error))), place if len(
+        fits
+    ) >= FEWEST_FOR_PERCENTILE else np.nan

@@ -3,7 +3,7 @@
 They are shown beside ours, always labelled as published, and never enter a calculation.
 """
 
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
 CREDIT = "David Mashiah's MetaXFam study (doi:10.5281/zenodo.21597150)"
 

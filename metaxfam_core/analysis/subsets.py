@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from metaxfam_core.analysis.correlation import cost_rows, subset_costs
-from metaxfam_core.analysis.fit_table import errors
-from metaxfam_core.analysis.ranks import percentiles
+from metaxfam_core.analysis.fit_table import error_table, errors
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.analysis.statistics.ranks import percentiles
+from metaxfam_core.analysis.statistics.tables import combined
+from metaxfam_core.criteria.uploaded import for_model
+from metaxfam_core.study.setting import Setting
 
 
 def scores_table(results: Results) -> pd.DataFrame:
@@ -32,7 +33,8 @@ def subsets_table(results: Results, setting: Setting, criterion: str = "") -> pd
     table["score"] = score.value(errors(fits, score))
     table["percentile"] = percentiles(errors(fits, score))
     if criterion:
-        table["cost"] = subset_costs(results.costs[criterion, setting], fits, score)
+        costs = results.costs(criterion, setting).values[fits.positions]
+        table["cost"] = combined(costs, fits.counted(score), score.combine)
     return table
 
 
@@ -43,18 +45,15 @@ def costs_table(results: Results) -> pd.DataFrame:
     """
     names, frames = np.array(results.plan.labelled.families, object), []
     longest_first = sorted(results.fits, key=lambda each: -len(results.fits[each]))
-    for name in results.criteria:
-        tables = {(s.target, s.budget, results.costs[name, s].key) for s in results.fits}
-        by_model, done = len(tables) > len({each[:2] for each in tables}), set()
+    for name, criterion in results.criteria.items():
+        by_model, done = len({for_model(criterion, s.model).key for s in results.fits}) > 1, set()
         for setting in longest_first:
-            fits, row = (
-                results.fits[setting],
-                (setting.target, setting.budget, setting.model * by_model),
-            )
+            fits = results.fits[setting]
+            row = setting.target, setting.budget, setting.model if by_model else ""
             if row in done:
                 continue
             done.add(row)
-            costs = cost_rows(results.costs[name, setting], fits, results.score).T
+            costs = error_table(fits, results.score).to_rank(results.costs(name, setting)).T
             subset, family = np.nonzero(~np.isnan(costs))
             members = pd.Series(map(results.plan.family_names, fits.subsets.tolist()), dtype=object)
             columns = dict(zip(("target", "budget", "model"), row, strict=True))

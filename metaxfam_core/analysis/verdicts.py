@@ -1,53 +1,36 @@
-"""One verdict for each criterion over the chosen settings, with its strength and its reason."""
+"""A study's verdicts: those of the statistics, with what its data says against them."""
 
-from math import ceil
-from typing import Any
-
-import numpy as np
 import pandas as pd
 
-from metaxfam_core.analysis.comparisons import Pairing
 from metaxfam_core.analysis.families import decider
-from metaxfam_core.analysis.jackknife import Estimate, holm
-from metaxfam_core.analysis.rankings import correlations, criteria_table
-from metaxfam_core.analysis.ranks import mean_of_defined
+from metaxfam_core.analysis.rankings import evidence
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.rule import USEFUL_RHO, VERDICTS, Judgement, judge
-from metaxfam_core.errors import joined
+from metaxfam_core.analysis.statistics.verdicts import judge
 from metaxfam_core.storage.cache import cached
 
 # Past this share of scored rows, a criterion that sees the pilot has seen part of the answer.
 MOST_COPIES = 0.05
-_MOST_FAMILIES_SUGGESTED = 200
-_COLUMNS = ["criterion", "verdict", "rho", "low", "high", "median_rho", "changes_with", "reason"]
+_COPIES = (
+    "It would hold, but {:.0%} of the scored rows are copies of pilot rows, which it sees. The "
+    "same study with `deduplicate = true` would settle it."
+)
 
 
-@cached()
+@cached
 def verdicts_table(results: Results) -> pd.DataFrame:
     """The leaderboard, by mean ρ. Settings that have not been run take no part."""
     results = results.rankable
-    pairing, copies, records = Pairing(results), copied_share(results), []
-    for name, criterion in results.criteria.items():
-        found = {each: correlations(results)[name, each] for each in results.fits}
-        values = np.array([each.rhos[0] for each in found.values()])
-        overall, verdict = Estimate(float(mean_of_defined(values))), "unproven"
-        changes: list[str] = []
-        reason = next((each.cause for each in found.values()), "No setting has been run yet.")
-        if rhos := {setting: each.rhos for setting, each in found.items() if not each.cause}:
-            judged = judge(rhos, pairing.of_settings(name))
-            verdict, overall, _, changes = judged
-            reason = _reason(judged, results)
-            if len(rhos) < len(found):
-                reason += f" This covers {len(rhos)} of the {len(found)} settings."
-        if verdict == "holds" and criterion.sees == "pilot" and copies > MOST_COPIES:
-            verdict, reason = "unproven", _COPIES.format(copies)
-        reason = " ".join(filter(None, [reason, _span(values), _narrow_decider(results)]))
-        records.append((name, verdict, *overall[:3], pd.Series(values).median(), changes, reason))
-    table = pd.DataFrame(records, columns=_COLUMNS)
-    table = table.sort_values("rho", ascending=False, kind="stable", ignore_index=True)
-    hits = criteria_table(results).groupby("criterion").hit_rate.mean()
-    more = _standing(results, pairing, table) | {"hit_rate": table.criterion.map(hits)}
-    return table.assign(**more, reason=table.pop("reason"))
+    criteria, copies, found = results.criteria, copied_share(results), decider(results)
+    helped = [name for name in criteria if criteria[name].sees == "pilot" and copies > MOST_COPIES]
+    table = judge(
+        evidence(results),
+        controls=[name for name in criteria if criteria[name].group == "control"],
+        doubts=dict.fromkeys(helped, _COPIES.format(copies)),
+    )
+    if found and found.is_narrow:
+        narrow = f"{found.family}, which sets {found.share:.0%} of the scores"
+        table["reason"] = (table.reason + f" The target barely varies in {narrow}.").str.lstrip()
+    return table
 
 
 def copied_share(results: Results) -> float:
@@ -55,100 +38,3 @@ def copied_share(results: Results) -> float:
     targets = {each.target for each in results.fits}
     labelled, scored = results.plan.labelled, results.plan.scope.scored
     return max((labelled.copied_share(each, scored) for each in targets), default=0)
-
-
-def by_verdict(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    return {name: rows for name in VERDICTS if len(rows := table[table.verdict == name])}
-
-
-_COPIES = (
-    "It would hold, but {:.0%} of the scored rows are copies of pilot rows, which it sees. The "
-    "same study with `deduplicate = true` would settle it."
-)
-
-
-def _standing(results: Results, pairing: Pairing, table: pd.DataFrame) -> dict[str, Any]:
-    """Each criterion against the best control, and against the leader."""
-    names, ranked = table.criterion.tolist(), table.criterion[table.rho.notna()].tolist()
-    controls = [name for name in ranked if results.criteria[name].group == "control"]
-
-    def against(rivals: list[str]) -> dict[str, Estimate]:
-        gaps = {a: pairing.of_criteria(a, b) for b in rivals[:1] for a in names if a not in rivals}
-        return {name: gap for name, gap in gaps.items() if not np.isnan(gap).any()}
-
-    beats = {name: gap.low > 0 for name, gap in against(controls).items()}
-    # Holm's adjustment here is over the leader's comparisons alone.
-    leader = against(ranked[:1])
-    ties = dict(zip(leader, holm(gap.p for gap in leader.values()) >= 0.05, strict=True))
-    ties |= dict.fromkeys(ranked[:1] if ties else (), True)
-    return {
-        "control": next(iter(controls), None),
-        "beats_control": pd.array(list(map(beats.get, names)), "boolean"),
-        "tied_with_leader": pd.array(list(map(ties.get, names)), "boolean"),
-    }
-
-
-def _reason(judged: Judgement, results: Results) -> str:
-    changes = joined([f"the {factor}" for factor in judged.changes])
-    positive, count = sum(each.low > 0 for each in judged.by_model.values()), len(judged.by_model)
-    match judged.verdict:
-        case "holds":
-            models = (
-                f"all {count}"
-                if positive == count > 2
-                else "both"
-                if count == 2
-                else f"{positive} of {count}"
-            )
-            varies = f", though its strength changes with {changes}" * bool(changes)
-            return f"It is clearly positive under {models} model classes{varies}."
-        case "depends":
-            return f"It changes with {changes}."
-        case "misleads":
-            return "It is clearly negative, so it prefers the worse subsets."
-        case "no signal":
-            only = ", under the one model class that was tried" * (count == 1)
-            return f"A ρ of {USEFUL_RHO} or more is ruled out{only}."
-    if judged.overall.low > 0 and count == 1:
-        return "It is positive, but only one model class was tried. A second would settle it."
-    if judged.overall.low > 0 and positive >= 2:
-        return "It is positive overall, but one setting is clearly against it. Test that one alone."
-    return _what_would_settle(judged, results)
-
-
-def _what_would_settle(judged: Judgement, results: Results) -> str:
-    """An interval narrows with the square root of the number of families."""
-    overall, cause = judged.overall, "Its interval includes both zero and a useful ρ."
-    if overall.low > 0 or overall.high < 0:
-        cause = "It is clear overall, but not under two model classes taken one at a time."
-    models = sorted(judged.by_model.values(), key=lambda each: -abs(each.value))[:2]
-    with np.errstate(divide="ignore"):
-        to_show = max(np.divide(each.high - each.low, 2 * abs(each.value)) for each in models)
-        to_rule_out = np.divide(overall.high - overall.value, max(USEFUL_RHO - overall.value, 0))
-    families = len(results.plan.scope.candidates)
-    needed = max(families * min(to_show, to_rule_out) ** 2, families + 1)
-    remedies = (
-        [f"about {ceil(needed / 5) * 5} families"]
-        if needed <= _MOST_FAMILIES_SUGGESTED
-        else ["many more families"]
-    )
-    remedies += ["asking about any one family"] * (results.score.combine != "each")
-    remedies += ["a second model class"] * (len(judged.by_model) < 2)
-    return f"{cause} What could settle it: {joined(remedies, 'or')}."
-
-
-def _span(values: np.ndarray) -> str:
-    ends = sorted(values[~np.isnan(values)])
-    texts = [f"{each:z.2f}".replace("-", "−") for each in (*ends[:1], *ends[-1:])]
-    below = int((values < 0).sum())
-    sign = f", and is negative in {below} of {len(ends)}" * (0 < below < len(ends) / 2)
-    return f"Over the settings, ρ runs from {' to '.join(texts)}{sign}." * (len(set(texts)) > 1)
-
-
-def _narrow_decider(results: Results) -> str:
-    found = decider(results)
-    if found is None or not found.is_narrow:
-        return ""
-    return (
-        f"The target barely varies in {found.family}, which sets {found.share:.0%} of the scores."
-    )

@@ -1,25 +1,20 @@
 """What a dataset looks like: its rows, distributions, duplicates and split scores."""
 
-from functools import lru_cache
-
 import numpy as np
 import pandas as pd
 
-from metaxfam_core.analysis import published as published
+from metaxfam_core.api.progress import Missing, missing_fits
 from metaxfam_core.criteria.anisotropy import anisotropy, has_stiffness
 from metaxfam_core.datasets import audit, profile
-from metaxfam_core.datasets.audit import TEST_SHARE as TEST_SHARE
 from metaxfam_core.datasets.audit import Summary
 from metaxfam_core.datasets.dataset import Dataset, distinct_rows
 from metaxfam_core.datasets.importing.tables.values import unique_names
 from metaxfam_core.datasets.pool import Pool, make_pool
-from metaxfam_core.execution.control import request_state
-from metaxfam_core.execution.queue import Request
 from metaxfam_core.figures.labels import target_label
 from metaxfam_core.storage import fit_store
-from metaxfam_core.study.fit import SPLITS
-from metaxfam_core.study.plan import default_target as default_target
+from metaxfam_core.storage.cache import cached
 from metaxfam_core.study.plan import make_plan
+from metaxfam_core.study.rows import FOLDS, Rows
 from metaxfam_core.study.spec import Study
 
 _MOST_COLUMNS = 200
@@ -78,22 +73,37 @@ def distributions(dataset: Dataset, target: str, column: str | None = None) -> p
     return profile.histogram_table(pool, measures, classes)
 
 
-@lru_cache(maxsize=2)
+@cached
 def duplicates(dataset: Dataset) -> tuple[Summary, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """In all, within each family, between families, and as the grid coarsens."""
     pairs = audit.shared_between_families(dataset)
     return audit.summary(dataset), audit.audit(dataset), pairs, audit.coarsening(dataset)
 
 
-def split_scores(dataset: str, target: str) -> tuple[Request, pd.DataFrame | None, str]:
-    """The request that scores a forest on each split, its scores if stored, and why it failed."""
-    plan = make_plan(Study(dataset, targets=(target,), models=("forest",)))
-    request = Request(plan.study, output="split", subsets=((),), retry=True)
-    result = fit_store.result(plan.series(target, "forest", "raw", 0).prefix("split"), "")
-    if not isinstance(result, np.ndarray):
-        return request, None, result.reason if result else request_state(request).detail
-    pool = plan.labelled.pool
-    table = pd.DataFrame(SPLITS, columns=["split", "duplicates"])
-    table[pool.kind_of(target).column] = result
+def split_rows(pool: Pool) -> dict[tuple[str, bool], list[Rows]]:
+    """Each split's folds, with duplicates if the pool has any, and without them."""
     has_copies = len(pool.distinct_inputs) < len(pool.input_index)
-    return request, table[has_copies | ~table.duplicates], ""
+    return {
+        (split, duplicates): [
+            Rows(fold=fold + 1, by_family=split == "family", distinct=not duplicates)
+            for fold in range(FOLDS)
+        ]
+        for duplicates in ((True, False) if has_copies else (False,))
+        for split in ("random", "family")
+    }
+
+
+def split_scores(dataset: str, target: str) -> tuple[pd.DataFrame, Missing]:
+    """A forest's score over four folds of random rows, and of whole families, once all are in."""
+    plan = make_plan(Study(dataset, targets=(target,), models=("forest",)))
+    labelled, series = plan.labelled, plan.series(target, "forest", "raw", 0)
+    pool, kind = labelled.pool, labelled.pool.kind_of(target)
+    splits = split_rows(pool)
+    missing = missing_fits(plan, {series: [rows for folds in splits.values() for rows in folds]})
+    records = []
+    for split, folds in () if any(missing) else splits.items():
+        totals = [np.asarray(fit_store.result(series.prefix(), rows.key)) for rows in folds]
+        loss = sum(each[: len(pool.families)].sum() for each in totals)
+        scored = np.concatenate([rows.scored(labelled, target) for rows in folds])
+        records.append((*split, 1 - loss / kind.yardstick(labelled.labels[target][scored])))
+    return pd.DataFrame(records, columns=["split", "duplicates", kind.column]), missing

@@ -10,9 +10,6 @@ from tqdm import tqdm
 from metaxfam_core.api.storage import check_dataset_name, save_dataset
 from metaxfam_core.datasets import audit as duplicates
 from metaxfam_core.datasets.export import dataset_bytes
-from metaxfam_core.datasets.export import table_bytes as table_bytes
-from metaxfam_core.datasets.library import BUILT_IN as BUILT_IN
-from metaxfam_core.datasets.library import dataset_names as dataset_names
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.errors import UserError
 from metaxfam_core.storage import workspace

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import moments
+from metaxfam_core.analysis.scores import ACCURACY, BALANCED, R2, RMSE, moments
 from metaxfam_core.criteria.registry import built_in_criteria
-from metaxfam_core.criteria.uploaded import CostKey, save_costs, uploaded_criteria
-from metaxfam_core.criteria.uploaded import delete_costs as delete_costs
+from metaxfam_core.criteria.uploaded import CostKey, costs_folder, save_costs, uploaded_criteria
 from metaxfam_core.datasets.export import with_lists_joined
 from metaxfam_core.datasets.importing.options import ReadOptions
 from metaxfam_core.datasets.importing.source import Source
@@ -26,8 +25,9 @@ from metaxfam_core.models.registry import trainable_models
 from metaxfam_core.storage import fit_store, workspace
 from metaxfam_core.storage.digest import digest
 from metaxfam_core.storage.fit_files import FitFile, write_fit_file
-from metaxfam_core.study.keys import Series, subset_key
+from metaxfam_core.study.keys import Series
 from metaxfam_core.study.plan import Plan, make_plan
+from metaxfam_core.study.rows import Rows
 from metaxfam_core.study.spec import Study, StudyLike, as_names, as_study
 from metaxfam_core.study.subsets import Subset
 
@@ -35,8 +35,6 @@ Key = TypeVar("Key")
 
 _JOINERS = (" + ", "+", ";", "|", ",")
 _MOST_NAME_PARTS = 8
-_ACCURACIES = ("accuracy", "balanced_accuracy")
-_RANGES = {"r2": (-np.inf, 1), "rmse": (0, np.inf)}
 
 
 def planned_subsets(study: StudyLike) -> pd.DataFrame:
@@ -92,6 +90,15 @@ def import_costs(
     return len(costs)
 
 
+def uploaded_costs(dataset: str) -> dict[str, str]:
+    """What each uploaded criterion holds, by its name."""
+    return {name: each.summary for name, each in uploaded_criteria(dataset).items()}
+
+
+def delete_costs(dataset: str, name: str) -> None:
+    workspace.remove(workspace.folder(costs_folder(dataset)) / f"{name}.json")
+
+
 def import_scores(
     study: StudyLike,
     source: Source | pd.DataFrame,
@@ -116,28 +123,31 @@ def import_scores(
     if (column := _column(table, "target", "targets")) or len(plan.study.targets) > 1:
         targets = _names(table, column or "target", labelled.labels)
     keys = list(zip(targets, subsets, unseen, strict=True))
-    is_class = np.isin(targets, list(labelled.pool.classes))
-    measures = [_column(table, "rmse") or "r2"] * (not is_class.all())
-    if is_class.any():
-        measures += [each for each in _ACCURACIES if _column(table, each)] or ["accuracy"]
+    kinds = list(map(labelled.pool.kind_of, targets))
+    metrics = [RMSE if _column(table, RMSE.column) else R2]
+    metrics += [each for each in (ACCURACY, BALANCED) if _column(table, each.column)] or [ACCURACY]
+    metrics = [each for each in metrics if each.kind in kinds]
 
     sums: dict[str, dict[Subset, np.ndarray]] = {}
     given, count = [], len(labelled.families)
-    for measure in measures:
-        values = np.where(is_class == (measure in _ACCURACIES), table.numbers(measure), np.nan)
-        lowest, highest = _RANGES.get(measure, (0, 1))
+    for metric in metrics:
+        applies = [kind == metric.kind for kind in kinds]
+        values, (lowest, highest) = (
+            np.where(applies, table.numbers(metric.column), np.nan),
+            metric.bounds,
+        )
         if (impossible := (values < lowest) | (values > highest)).any():
             line, value = table.frame.index[impossible][0], values[impossible][0]
-            hint = " Give a share from 0 to 1." * (measure in _ACCURACIES)
-            raise UserError(f"{table.place} {line}: {measure} cannot be {value:g}.{hint}")
-        given.append(sorted(_by_key(table, keys, values, measure).items()))
+            hint = " Give a share from 0 to 1." if metric.bounds == (0, 1) else ""
+            raise UserError(f"{table.place} {line}: {metric.column} cannot be {value:g}.{hint}")
+        given.append(sorted(_by_key(table, keys, values, metric.column).items()))
         for (target, subset, family), value in given[-1]:
-            labels, width = moments(labelled, target), count * labelled.pool.kind_of(target).sums
+            width = count * metric.kind.totals_a_family
             fit = sums.setdefault(target, {}).setdefault(subset, np.full(width, np.nan))
-            total = (labels.squares if measure == "r2" else labels.count)[family]
-            place = family + count * (measure == "balanced_accuracy")
-            fit[place] = total * (value**2 if measure == "rmse" else 1 - value)
-    version = digest(*given, *(each for each in measures if each in _ACCURACIES))
+            fit[count * metric.part + family] = metric.total(
+                value, moments(labelled, target), family
+            )
+    version = digest(*given, *(each.column for each in metrics))
     index: dict[str, Any] = {}
     results = {}
     for target, fits in sums.items():
@@ -145,7 +155,7 @@ def import_scores(
         # A planned subset that was left out counts as missing, and does not end the prefix.
         absent = dict.fromkeys(_planned(plan), np.array([]))
         results[series.prefix()] = {
-            subset_key(subset): fit for subset, fit in (absent | fits).items()
+            Rows(subset).key: fit for subset, fit in (absent | fits).items()
         }
         for budget in {len(subset) for subset in fits}:
             index |= fit_store.index_entry(series, budget, plan.study.dataset, None)

@@ -14,23 +14,16 @@ from numpy.typing import ArrayLike
 
 from metaxfam_core.api.datasets import audit, counting
 from metaxfam_core.api.storage import check_dataset_name, save_dataset
-from metaxfam_core.cells.material import PLANES as PLANES
 from metaxfam_core.cells.material import STIFFNESS_NAMES, Material
 from metaxfam_core.datasets.dataset import Dataset
-from metaxfam_core.datasets.importing import limits as limits
 from metaxfam_core.datasets.importing.arrays import cells_from_array, dataset_from_arrays
 from metaxfam_core.datasets.importing.images.cells import CellFiles, dataset_from_cells
 from metaxfam_core.datasets.importing.images.reading import holds_cells, read_cell_file, read_cells
-from metaxfam_core.datasets.importing.images.reading import looks_like_images as looks_like_images
-from metaxfam_core.datasets.importing.options import LAYOUTS as LAYOUTS
 from metaxfam_core.datasets.importing.options import ReadOptions
 from metaxfam_core.datasets.importing.source import Source
 from metaxfam_core.datasets.importing.tables.columns import Table
 from metaxfam_core.datasets.importing.tables.formats import read_table
-from metaxfam_core.datasets.importing.tables.roles import Suggestions as Suggestions
 from metaxfam_core.datasets.importing.tables.roles import dataset_from_table
-from metaxfam_core.datasets.importing.tables.roles import suggest_columns as suggest_columns
-from metaxfam_core.datasets.importing.tables.workbooks import WORKBOOKS as WORKBOOKS
 from metaxfam_core.errors import UserError
 from metaxfam_core.study.spec import as_names
 

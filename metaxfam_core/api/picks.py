@@ -1,42 +1,30 @@
 """How a hand-picked subset does, alone and beside the other ways to spend its labels."""
-# ruff: noqa: F401
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from metaxfam_core.analysis.advice.comparison import (
-    alternatives,
-    comparison_table,
-    family_table,
-    stored_result,
-)
-from metaxfam_core.analysis.advice.curve import (
-    SAMPLE,
-    curve_budgets,
-    curve_points,
-    curve_table,
-    recommended_subsets,
-)
-from metaxfam_core.analysis.picks import (
-    FEWEST_FOR_PERCENTILE,
-    opinions_table,
-    predictions_table,
-    real_score,
-)
-from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.advice import curve
+from metaxfam_core.analysis.advice.comparison import alternatives, comparison_table
+from metaxfam_core.analysis.advice.search import Aim, question_on
+from metaxfam_core.analysis.cost_table import cost_table
+from metaxfam_core.analysis.picks import UnseenErrors, real_score, standing
+from metaxfam_core.analysis.results import Results, Source, read_results
+from metaxfam_core.analysis.scores import R2
 from metaxfam_core.api import studies
+from metaxfam_core.api.background import started
+from metaxfam_core.api.progress import Missing, missing_fits
+from metaxfam_core.criteria.costs import CriterionError
 from metaxfam_core.errors import UserError
+from metaxfam_core.execution.attended import run_to_end
+from metaxfam_core.execution.background import Job
 from metaxfam_core.execution.queue import Request
-from metaxfam_core.storage import fit_store
-from metaxfam_core.storage.fit_store import Failure
-from metaxfam_core.study.keys import Output, Series, Setting, subset_key, subset_of
-from metaxfam_core.study.plan import Plan
+from metaxfam_core.study.keys import Fit
+from metaxfam_core.study.rows import Rows
+from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.spec import Study, as_names
 from metaxfam_core.study.subsets import Subset
-from metaxfam_core.study.trainings import Training
 
 
 def compare(
@@ -53,8 +41,6 @@ def compare(
 
     All four are scored on the same rows of the unseen families, which none of them trained on.
     """
-    from metaxfam_core.execution.attended import run_to_end
-
     study = Study(
         dataset,
         (target,),
@@ -65,19 +51,18 @@ def compare(
         plugins=as_names(plugins),
     )
     plan = studies.plan(study)
-    pick = plan.family_indices(as_names(families))
-    trainings = alternatives(plan, pick, plan.family_indices(as_names(exclude)))
+    pick, excluded = (plan.family_indices(as_names(each)) for each in (families, exclude))
+    ways = alternatives(plan, pick, excluded)
     if not 1 <= len(pick) <= plan.scope.largest_budget:
         raise UserError(f"Pick 1 to {plan.scope.largest_budget} families, not {len(pick)}.")
     for name in plan.study.models:
         if plan.models[name].build is None:
             raise UserError(f"{name} was trained elsewhere, so it cannot be trained on other rows.")
-    series = [each.series for each in plan.fits]
-    run_to_end(replace(training_request(plan, series, trainings, with_fit=True), retry=True))
-    for each in series:
-        if reason := failure(each, trainings):
-            raise UserError(f"The model {each.model} failed. {reason}")
-    table = comparison_table(plan, series, trainings)
+    # The pick's ordinary fit comes too, so that `recommend` and Pick can rank it.
+    run_to_end(plan, Request(plan.study, (Rows(pick), *ways.values()), retry=True))
+    table, missing = comparison(read_results(plan, Source.STUDY), pick, excluded)
+    for request, reason in missing.failed.items():
+        raise UserError(f"The model {request.study.models[0]} failed. {reason}")
     if table.empty:
         raise UserError("No row is left that none of the four trained on. Pick fewer families.")
     guessing = plan.labelled.pool.kind_of(target).error.guessing
@@ -85,52 +70,102 @@ def compare(
     return table
 
 
-def training_request(
-    plan: Plan, series: Sequence[Series], trainings: Iterable[Training], with_fit: bool = False
-) -> Request:
-    """One request for these trainings, under series that differ only in their model.
+def comparison(results: Results, pick: Subset, excluded: Subset) -> tuple[pd.DataFrame, Missing]:
+    """The table of `compare` for each setting, as far as its fits are stored."""
+    ways = alternatives(results.plan, pick, excluded)
+    wanted = {fits.series: list(ways.values()) for fits in results.fits.values()}
+    return comparison_table(results, wanted, ways), missing_fits(results.plan, wanted)
 
-    `with_fit` adds the first pick's ordinary fit, by which the store lists and clears the series.
+
+def scores(results: Results, pick: Subset) -> tuple[pd.DataFrame, Missing]:
+    """For each setting that has fitted the pick: its error, score and percentile, by model."""
+    records, wanted = [], {}
+    for setting, fits in results.fits.items():
+        if unseen := UnseenErrors.of(results, Fit(fits.series, Rows(pick)), pick):
+            found = unseen.overall, unseen.overall_baseline, *real_score(results, setting, pick)
+            records.append((setting.model, *found))
+        else:
+            wanted[fits.series] = [Rows(pick)]
+    table = pd.DataFrame(records, columns=["model", "error", "baseline", "score", "percentile"])
+    # With its predictions, so that looking at those needs no second fit.
+    return table.set_index("model"), missing_fits(results.plan, wanted, predictions=True)
+
+
+def family_errors(results: Results, pick: Subset) -> pd.DataFrame:
+    """A record for each fitted model and unseen family. It *fails* where the guess does better."""
+    names, records = results.plan.labelled.families, []
+    for setting, fits in results.fits.items():
+        fit = Fit(fits.series, Rows(pick))
+        if unseen := UnseenErrors.of(results, fit, pick):
+            r2 = np.full(len(names), np.nan)
+            if results.score.kind == R2.kind:
+                r2 = 1 - R2.family_errors(np.asarray(results.stored(fit)), fits.labels)
+            records += [
+                (setting.model, names[family], *own, r2[family])
+                for family, *own in zip(*unseen[:4], strict=True)
+            ]
+    columns = ["model", "family", "rows", "error", "baseline", "r2"]
+    table = pd.DataFrame(records, columns=columns)
+    return table.assign(fails=table.error > table.baseline)
+
+
+def opinions(results: Results, target: str, subset: Subset) -> pd.DataFrame:
+    """Each criterion's cost for the subset, and its percentile among the same subsets as the real
+    scores: the fitted ones, or those that the study plans if they are more.
     """
-    # A change to a user's model is noticed by refitting an ordinary fit, so one must exist.
-    with_fit = with_fit or any(plan.models[each.model].is_users for each in series)
-    first, parts = series[0], dict[Output, dict[tuple[str, ...], None]]()
-    for each in trainings:
-        names = tuple(plan.family_names(each.subset))
-        if with_fit and names and "fit" not in parts:
-            parts["fit"] = {names: None}
-        parts.setdefault(each.output, {})[names] = None
-    study = replace(
-        plan.study,
-        targets=(first.target,),
-        models=tuple(each.model for each in series),
-        preprocessing=(first.preprocessing,),
-        budgets=plan.study.budgets[:1],
-        seeds=(first.seed,),
+    plan, score, budget, records = results.plan, results.score, len(subset), []
+    count = max([plan.draws(budget), *(each.draws for each in results.fits.values())])
+    drawn, pool = plan.scope.subsets(budget, count), plan.labelled.pool.aimed_at(target)
+    among = np.array(list(drawn.values())).reshape(-1, budget)
+    aim = Aim(plan.labelled, plan.scope, target, score)
+    for name, criterion in results.criteria.items():
+        try:
+            cost = aim.costs(criterion, [subset])[0]
+        except CriterionError:
+            continue  # The results' notes name it.
+        table = cost_table(criterion, pool, plan.scope.families, budget, count, score)
+        others = aim.combine(table.values[list(drawn)], among)
+        records.append((name, cost, standing(cost, subset, others, among), len(among)))
+    return pd.DataFrame(records, columns=["criterion", "cost", "percentile", "among"])
+
+
+def predictions(results: Results, pick: Subset) -> tuple[dict[str, pd.DataFrame], Missing]:
+    """For each model, the true and predicted labels of the picked and the scored families."""
+    tables, wanted = {}, {fits.series: [Rows(pick)] for fits in results.fits.values()}
+    for setting, fits in results.fits.items():
+        found = results.stored(Fit(fits.series, Rows(pick)), predictions=True)
+        if isinstance(found, np.ndarray):
+            tables[setting.model] = _predictions(results, setting, pick, found)
+    return tables, missing_fits(results.plan, wanted, predictions=True)
+
+
+def curve_search(results: Results, target: str, excluded: Subset) -> Job:
+    """The recommended subset at each budget of the curve, which is slow to find."""
+    return started(curve.recommended_subsets, question_on(results, target, excluded))
+
+
+def budget_curve(
+    results: Results, setting: Setting, excluded: Subset, recommended: list[Subset]
+) -> tuple[pd.DataFrame, Missing]:
+    """Error against the budget, as far as its fits are stored."""
+    table, rows = curve.budget_curve(results, setting, excluded, recommended)
+    return table, missing_fits(results.plan, {results.fits[setting].series: rows})
+
+
+def _predictions(
+    results: Results, setting: Setting, subset: Subset, predictions: np.ndarray
+) -> pd.DataFrame:
+    labelled, scope = results.plan.labelled, results.plan.scope
+    pool, rows = labelled.pool, labelled.scored_rows
+    rows = rows[np.isin(pool.family_index[rows], [*scope.scored, *subset])]
+    true, predicted = labelled.labels[setting.target][rows], predictions[pool.input_index[rows]]
+    kind = pool.kind_of(setting.target)
+    return pd.DataFrame(
+        {
+            "model": setting.model,
+            "family": np.array(pool.families, object)[pool.family_index[rows]],
+            "trained_on": np.isin(pool.family_index[rows], subset),
+            "true": kind.readable(true),
+            "predicted": kind.readable(predicted),
+        }
     )
-    head, *rest = ((output, tuple(subsets)) for output, subsets in parts.items())
-    return Request(study, *head, also=tuple(rest))
-
-
-def missing(series: Series, trainings: Iterable[Training]) -> bool:
-    return any(stored_result(series, each) is None for each in trainings)
-
-
-def failure(series: Series, trainings: Iterable[Training]) -> str:
-    results = (stored_result(series, each) for each in trainings)
-    return next((each.reason for each in results if isinstance(each, Failure)), "")
-
-
-def stored(
-    results: Results, setting: Setting, subset: Subset, output: Output
-) -> fit_store.Result | None:
-    return fit_store.result(results.fits[setting].series.prefix(output), subset_key(subset))
-
-
-def errors_table(results: Results, target: str, subset: Subset) -> pd.DataFrame:
-    """Each unseen family's error in the target's units, under each model that has been fitted."""
-    found = {each.model: stored(results, each, subset, "fit") for each in results.settings}
-    sums = {
-        name: each for name, each in found.items() if isinstance(each, np.ndarray) and len(each)
-    }
-    return family_table(results.plan, target, sums, subset)

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, cast
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from metaxfam_core.analysis import agreement, comparisons, families, rankings, subsets
-from metaxfam_core.analysis import results as reading
-from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis import agreement, families, rankings, subsets
+from metaxfam_core.analysis.results import Results, Source, read_results
 from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.api import studies
+from metaxfam_core.api.progress import failures_table
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.storage import workspace
-from metaxfam_core.study.keys import Setting
-from metaxfam_core.study.plan import default_target
+from metaxfam_core.study.plan import Plan, default_target
+from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.spec import StudyLike, as_study
 
 if TYPE_CHECKING:
@@ -28,22 +28,20 @@ if TYPE_CHECKING:
 Readable = StudyLike | Results
 
 
-def read_study(
-    study: StudyLike, score: str | None = None, settings: Sequence[Setting] | None = None
+def read(
+    study: StudyLike | Plan,
+    score: str | None = None,
+    settings: Sequence[Setting] | None = None,
+    source: Source = Source.STUDY,
 ) -> Results:
-    """The subsets and seeds that one study plans, for its own settings or for these."""
-    return reading.read_study(studies.plan(study), score, settings)
-
-
-def read_pool(study: StudyLike, score: str | None, settings: Sequence[Setting]) -> Results:
-    """All that is stored for these settings on the study's pool, whichever study fitted it."""
-    return reading.read_pool(studies.plan(study), score, settings)
+    """A study's fits and criteria, for its own settings or for these."""
+    return read_results(studies.plan(study), source, score, settings)
 
 
 def fitting_score(study: StudyLike, score: str | None, targets: Sequence[str] = ()) -> str | None:
     """The score, or its like for the other kind if it fits none of the (study's) targets."""
     dataset = load_dataset((study := as_study(study)).dataset)
-    kinds = list(map(dataset.target_kind, targets or study.targets or [default_target(dataset)]))
+    kinds = list(map(dataset.kind_of, targets or study.targets or [default_target(dataset)]))
     if score not in SCORES or SCORES[score].kind in kinds:
         return score
     return SCORES[score].for_kind(kinds[0]).name
@@ -65,15 +63,21 @@ def results(
         [study] = study
     if (table := table or "criteria") not in _TABLES:
         raise unknown_name("table", table, _TABLES)
-    with _reading(cast(Readable, study), score, correlation) as read:
-        found = _with_outdated(_TABLES[table](read).copy(), read.outdated)
+    with _reading(cast(Readable, study), score, correlation) as found:
+        frame = _TABLES[table](found).copy()
         if table in ("criteria", "verdicts"):
-            found.attrs["notes"] = read.inapplicable
+            frame.attrs["notes"] = found.inapplicable
         if table == "verdicts":
             from metaxfam_core.figures import answers
 
-            found.attrs["notes"] += [answers.scope(read), *answers.cautions(read)]
-        return found
+            frame.attrs["notes"] += [answers.scope(found), *answers.cautions(found)]
+        return frame
+
+
+def each_subset(found: Results, setting: Setting, criterion: str = "") -> pd.DataFrame:
+    """One setting's subsets, with one score and cost each. `each_family` shows their means."""
+    whole = found.under(SCORES["mean_r2"]) if found.score.combine == "each" else found
+    return subsets.subsets_table(whole, setting, criterion)
 
 
 def figure(
@@ -84,15 +88,15 @@ def figure(
 
     if kind not in CHARTS:
         raise unknown_name("figure", kind, CHARTS)
-    with _reading(study, score, correlation) as read:
-        return standalone(draw(read, kind))
+    with _reading(study, score, correlation) as found:
+        return standalone(draw(found, kind))
 
 
 def report_html(study: Readable, score: str | None = None, correlation: str = "spearman") -> str:
     from metaxfam_core.figures import report
 
-    with _reading(study, score, correlation) as read:
-        return report.report_html(read)
+    with _reading(study, score, correlation) as found:
+        return report.report_html(found)
 
 
 def write_report(
@@ -113,12 +117,12 @@ def _across(
     scores: list[str] = []
     for study in several:
         own = score if isinstance(study, Results) else fitting_score(study, score)
-        with _reading(study, own, correlation) as read:
-            scores.append(read.score.name)
-            dataset = read.plan.study.dataset
+        with _reading(study, own, correlation) as one:
+            scores.append(one.score.name)
+            dataset = one.plan.study.dataset
             name = Path(study).stem if isinstance(study, str | Path) else dataset
-            name += f" ({len(frames) + 1})" * (name in frames)
-            frames[name] = results(read, table)
+            name += f" ({len(frames) + 1})" if name in frames else ""
+            frames[name] = results(one, table)
             frames[name].insert(0, "dataset", dataset)
     found = pd.concat(frames, names=["study"]).reset_index(0).reset_index(drop=True)
     found["study"] = pd.Categorical(found.study, list(frames))
@@ -133,20 +137,6 @@ def _across(
     return found
 
 
-def _with_outdated(table: pd.DataFrame, settings: list[Setting]) -> pd.DataFrame:
-    """If some fits are outdated, a column marks the rows that may rest on them."""
-    if not settings:
-        return table
-    if set(Setting._fields) <= set(table) and "factor" not in table:
-        return table.assign(outdated=table.set_index(list(Setting._fields)).index.isin(settings))
-    return table.assign(outdated=True)
-
-
-def _failures(read: Results) -> pd.DataFrame:
-    records = [(*setting, *rest) for setting, *rest in studies.failures(read.plan.study)]
-    return pd.DataFrame(records, columns=[*Setting._fields, "families", "reason"])
-
-
 _TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "criteria": rankings.criteria_table,
     "agreement": agreement.agreement_table,
@@ -154,14 +144,14 @@ _TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "scores": subsets.scores_table,
     "costs": subsets.costs_table,
     "each_family": rankings.each_family_table,
-    "differences": comparisons.differences_table,
-    "effects": comparisons.effects_table,
-    "comparisons": comparisons.comparisons_table,
+    "differences": rankings.differences_table,
+    "effects": rankings.effects_table,
+    "comparisons": rankings.comparisons_table,
     "factors": agreement.factors_table,
     "families": families.families_table,
     "fragility": families.fragility_table,
     "ceilings": agreement.ceilings_table,
-    "failures": _failures,
+    "failures": lambda found: failures_table(found.plan),
 }
 
 
@@ -173,11 +163,11 @@ def _reading(study: Readable, score: str | None, correlation: str) -> Iterator[R
         return
     # Criteria multiply small matrices, where threads only fight with the worker for cores.
     with threadpool_limits(1):
-        yield (read := read_study(study, score).correlated_by(correlation))
-    notes = read.notes
-    if empty := len(read.fits) - len(read.rankable.fits):
+        yield (found := read(study, score).correlated_by(correlation))
+    notes = found.notes
+    if empty := len(found.fits) - len(found.rankable.fits):
         notes.append(
-            f"{empty} of {len(read.fits)} settings have too few stored fits to rank. "
+            f"{empty} of {len(found.fits)} settings have too few stored fits to rank. "
             "Run the study first, or look at its failures table."
         )
     for note in notes:

@@ -3,21 +3,20 @@
 import shutil
 import warnings
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
+from metaxfam_core.api.studies import find
 from metaxfam_core.datasets import library
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.errors import UserError, counted, listed
-from metaxfam_core.execution import clearing, control
-from metaxfam_core.execution.clearing import of_dataset as dataset_clearing
-from metaxfam_core.execution.clearing import of_study as study_clearing
-from metaxfam_core.execution.control import ListedStudy
+from metaxfam_core.execution import clearing, queue
 from metaxfam_core.storage import workspace
-from metaxfam_core.storage.workspace import home as home
+from metaxfam_core.study.listing import ListedStudy, read_list
 from metaxfam_core.study.spec import StudyLike
 
 PARTS = {
@@ -48,13 +47,22 @@ def storage() -> pd.DataFrame:
     return pd.DataFrame(parts + fits, columns=columns).convert_dtypes()
 
 
+def to_clear(
+    what: ListedStudy | Collection[tuple[str, str | None]], unused: bool = False
+) -> clearing.Clearing:
+    """What clearing a study, or some datasets' models, would take. Nothing goes yet."""
+    if isinstance(what, ListedStudy):
+        return clearing.of_study(what)
+    return clearing.of_models(what, unused)
+
+
 def clear(dataset: str, model: str | None = None, unused: bool = False, yes: bool = False) -> int:
     """Delete the fits that were computed here for a dataset, or one of its models; count them.
 
     Fits that another dataset's studies use stay; with `unused`, so do those of every study. If
     more than one study would lose fits, they are named, and nothing goes without `yes`.
     """
-    doomed = dataset_clearing(dataset, {model} if model else None, unused)
+    doomed = to_clear([(dataset, model or None)], unused)
     if not doomed.count and not doomed.spared:
         raise UserError(f"No such fits are stored for {dataset!r}.")
     if len(doomed.studies) > 1 and not yes:
@@ -69,29 +77,32 @@ def clear(dataset: str, model: str | None = None, unused: bool = False, yes: boo
 
 def clear_study(study: ListedStudy | StudyLike) -> int:
     """Delete the fits that this study alone uses, and count them. It stays in the list."""
-    return _carry_out(study_clearing(control.find(study)))
+    return _carry_out(to_clear(find(study)))
 
 
 def delete_study(study: ListedStudy | StudyLike, fits: bool = False) -> int:
     """Stop a study and take it off the list. With `fits`, first `clear_study`; count what goes."""
-    found = control.find(study)
+    found = find(study)
     count = clear_study(found) if fits else 0
-    control.delete(found)
+    group = found.study.id
+    queue.stop_where(lambda each: each.group == group and each.attended, "The study was deleted.")
+    queue.withdraw_group(group)
+    workspace.remove(found.path)
     return count
 
 
 def delete_dataset(dataset: str, yes: bool = False) -> None:
     """If studies use it, they are named, and it stays unless `yes`. Their fits stay either way."""
-    users = control.studies_of(dataset) if dataset not in library.BUILT_IN else []
+    users = _studies_of(dataset) if dataset not in library.BUILT_IN else []
     if users and not yes:
         raise UserError(f"{dataset!r} is used by {named(users)}. Confirm with --yes (yes=True).")
-    with control.changing_dataset(dataset, "deleted"):
+    with _changing(dataset, "deleted"):
         library.delete_dataset(dataset)
 
 
 def dataset_users(dataset: str) -> str:
     """A sentence that names the studies of a dataset, if it has any."""
-    users = control.studies_of(dataset)
+    users = _studies_of(dataset)
     return f"It is used by {named(users)}." if users else ""
 
 
@@ -107,7 +118,7 @@ def check_dataset_name(name: str, replace: bool) -> None:
 
 
 def save_dataset(dataset: Dataset, replace: bool) -> None:
-    with control.changing_dataset(dataset.name, "replaced"):
+    with _changing(dataset.name, "replaced"):
         library.save_dataset(dataset, replace)
 
 
@@ -124,7 +135,7 @@ def stored_fits() -> list[StoredFits]:
     """What was computed or imported here. The shipped fits take no room in the workspace."""
     counts: Counter[tuple[str, str]] = Counter()
     for each in clearing.stored_settings():
-        counts[each.dataset, each.model] += len(each.subsets)
+        counts[each.dataset, each.series.model] += len(each.keys)
     return [StoredFits(*group, count) for group, count in sorted(counts.items()) if count]
 
 
@@ -133,6 +144,21 @@ def clear_tables() -> None:
     if folder.exists():
         with workspace.explaining_disk_errors(folder):
             shutil.rmtree(folder)
+
+
+def _studies_of(dataset: str) -> list[ListedStudy]:
+    """Those that use the dataset as it is now."""
+    return [each for each in read_list()[0] if each.study.dataset == dataset and each.has_its_data]
+
+
+@contextmanager
+def _changing(dataset: str, how: str) -> Iterator[None]:
+    """After the block, work on the dataset stops, and its studies note the data that they had."""
+    had = [replace(each, old_pool=each.pool_now) for each in _studies_of(dataset)]
+    yield
+    for each in had:
+        each.save()
+    queue.stop_where(lambda r: r.study.dataset == dataset, f"The dataset {dataset} was {how}.")
 
 
 def _carry_out(doomed: clearing.Clearing) -> int:

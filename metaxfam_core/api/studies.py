@@ -1,78 +1,38 @@
-"""Running and managing studies, and what a page needs to describe one."""
-# ruff: noqa: F401
+"""Planning, running and managing studies."""
 
+import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from tqdm import tqdm
 
-from metaxfam_core.datasets.features import PCA_SIZE
-from metaxfam_core.execution.behaviour import checked_plan, never_wait
-from metaxfam_core.execution.control import (
-    ListedStudy,
-    State,
-    add,
-    delete,
-    enqueue,
-    failures,
-    find,
-    is_queued,
-    listed_as,
-    listed_studies,
-    outlook,
-    pause,
-    queued_studies,
-    request_state,
-    start,
-    state,
-)
-from metaxfam_core.execution.queue import Progress, Request, withdraw
-from metaxfam_core.models.preprocessing import MOST_COMPONENTS, checked_preprocessing
-from metaxfam_core.storage.plugins import launch_plugins
-from metaxfam_core.storage.plugins import problems as plugin_problems
+from metaxfam_core.api.progress import enqueue, state
+from metaxfam_core.errors import UserError, unknown_name
+from metaxfam_core.execution import queue
+from metaxfam_core.execution.attended import run_to_end
+from metaxfam_core.execution.checking import checked_plan
+from metaxfam_core.execution.queue import Progress, Request
+from metaxfam_core.study.listing import ListedStudy, read_list
 from metaxfam_core.study.plan import Plan, make_plan
-from metaxfam_core.study.spec import (
-    MOST_SUBSETS,
-    StudyLike,
-    as_study,
-    built_in_studies,
-    built_in_summary,
-)
+from metaxfam_core.study.spec import Study, StudyLike, as_study
 
-if TYPE_CHECKING:
-    import pandas as pd
+_serves_pages = False
 
 
-def plan(study: StudyLike) -> Plan:
+def never_wait() -> None:
+    """For a process that draws pages: users' models are checked in the background."""
+    global _serves_pages
+    _serves_pages = True
+
+
+def plan(study: StudyLike | Plan) -> Plan:
     """The study checked and filled in. Each model's `version` names the series to read.
 
     A user's model is first compared with its stored fits; `notes` says if they are left out.
     """
-    return checked_plan(as_study(study))
-
-
-def list_studies() -> "pd.DataFrame":
-    """Your studies, newest first, and how far each has come."""
-    import pandas as pd
-
-    everyone, problems = listed_studies()
-    records = []
-    for each in everyone:
-        now = state(each)
-        counts = now.progress.done, now.progress.total, now.progress.failed
-        records.append(
-            (each.study.id, each.title, each.study.dataset, now.phase, *counts, now.detail)
-        )
-    columns = ["id", "name", "dataset", "state", "done", "planned", "failed", "detail"]
-    table = pd.DataFrame(records, columns=columns)
-    table.attrs["notes"] = problems
-    return table
-
-
-def resume(study: ListedStudy | StudyLike, retry: bool = False) -> None:
-    """Go on with a listed study in the background worker, and return at once."""
-    start(find(study), retry)
+    return study if isinstance(study, Plan) else checked_plan(as_study(study), not _serves_pages)
 
 
 def run(
@@ -87,17 +47,16 @@ def run(
 
     `fresh` ignores the shipped scores, and `retry` refits what failed. An interrupt pauses it.
     """
-    from metaxfam_core.execution.attended import run_to_end
-
-    spec = as_study(study)
+    planned = checked_plan(as_study(study), scheduler=scheduler)
+    spec = planned.study
     if spec.criteria or spec.plugins:
         from metaxfam_core.criteria.registry import available_criteria
 
         # A misspelt criterion or a broken plug-in is told before any fit.
-        planned = make_plan(spec)
-        pool = planned.labelled.pool.aimed_at(planned.study.targets[0])
+        pool = planned.labelled.pool.aimed_at(spec.targets[0])
         for problem in available_criteria(pool, spec.dataset, spec.plugins, spec.criteria)[1]:
             warnings.warn(problem, stacklevel=2)
+    add(planned, Path(study).stem if isinstance(study, str | Path) else "", fresh)
     with tqdm(unit="fit", disable=not progress, dynamic_ncols=True, delay=0.2) as bar:
 
         def show(now: Progress, step: str) -> None:
@@ -108,9 +67,8 @@ def run(
             bar.miniters = 0
             bar.update(now.done - bar.n)
 
-        name = Path(study).stem if isinstance(study, str | Path) else ""
-        request = Request(add(spec, name, fresh).study, fresh=fresh, retry=retry)
-        before, after = run_to_end(request, workers, scheduler, show)
+        request = Request(spec, fresh=fresh, retry=retry)
+        before, after = run_to_end(planned, request, workers, scheduler, show)
     return {
         "planned": after.total,
         "cached": before.done,
@@ -118,3 +76,62 @@ def run(
         "failed": after.failed,
         "left": after.total - after.done,
     }
+
+
+def add(planned: Plan, name: str = "", fresh: bool = False) -> ListedStudy:
+    """A grid is listed once, and keeps the first name that it was given."""
+    known = listed_as(planned.study)
+    name = (known and known.name) or name.strip()
+    return ListedStudy(planned.study, name, time.time(), fresh).save()
+
+
+def resume(study: ListedStudy | StudyLike, retry: bool = False) -> None:
+    """Go on with a listed study in the background worker, and return at once."""
+    listed = find(study)
+    make_plan(listed.study)  # A mistake is told now, not by the worker.
+    if listed.old_pool:
+        replace(listed, old_pool="").save()
+    enqueue(Request(listed.study, fresh=listed.fresh, retry=retry))
+
+
+def pause(study: ListedStudy | StudyLike) -> None:
+    """Stop a study, wherever it runs. Its finished fits are kept."""
+    queue.withdraw_group(find(study).study.id)
+
+
+def list_studies() -> pd.DataFrame:
+    """Your studies, newest first, and how far each has come."""
+    everyone, problems = read_list()
+    records = []
+    for each in everyone:
+        now = state(each)
+        counts = now.progress.done, now.progress.total, now.progress.failed
+        records.append(
+            (each.study.id, each.title, each.study.dataset, now.phase, *counts, now.detail)
+        )
+    columns = ["id", "name", "dataset", "state", "done", "planned", "failed", "detail"]
+    table = pd.DataFrame(records, columns=columns)
+    table.attrs["notes"] = problems
+    return table
+
+
+def listed_as(study: Study) -> ListedStudy | None:
+    return next((each for each in read_list()[0] if each.study.id == study.id), None)
+
+
+def find(study: ListedStudy | StudyLike) -> ListedStudy:
+    """A listed study, by its id, its name or its specification."""
+    if isinstance(study, ListedStudy):
+        return study
+    everyone = read_list()[0]
+    named = [each for each in everyone if study in (each.study.id, each.title)]
+    if len(named) > 1:
+        ids = ", ".join(each.study.id for each in named)
+        raise UserError(f"{len(named)} studies are named {study!r}. Give one's id: {ids}.")
+    if named:
+        return named[0]
+    if isinstance(study, str) and not Path(study).is_file():
+        raise unknown_name("study", study, [each.name or each.study.id for each in everyone])
+    if found := listed_as(spec := as_study(study)) or listed_as(make_plan(spec).study):
+        return found
+    raise UserError("That study is not in your list. See `metaxfam studies`.")

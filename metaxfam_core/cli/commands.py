@@ -44,6 +44,12 @@ def _dispatch(args: Namespace) -> None:
     if args.version:
         print(f"metaxfam {metaxfam_core.__version__}")
         return
+    from metaxfam_core.storage.plugins import LAUNCH_VARIABLE
+
+    # The dashboard, its worker and every study that is read from a file get these plug-ins.
+    os.environ[LAUNCH_VARIABLE] = os.pathsep.join(
+        str(Path(each).resolve()) for each in args.plugins
+    )
     if args.command is None:
         from metaxfam_core.cli.launcher import launch
 
@@ -84,14 +90,8 @@ def _dispatch(args: Namespace) -> None:
 
 def _call(args: Namespace) -> Any:
     """The command's public function, with each option that was given and that it takes by name."""
-    from metaxfam_core.study.spec import read_study
-
     function = getattr(metaxfam_core, args.function)
     given = {name: value for name, value in vars(args).items() if value is not None}
-    if args.plugins and "study" in given:
-        several = args.study if isinstance(args.study, list) else [args.study]
-        read = [read_study(each).with_plugins(tuple(args.plugins)) for each in several]
-        given["study"] = read if len(read) > 1 else read[0]
     names = signature(function).parameters
     return function(**{name: value for name, value in given.items() if name in names})
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from metaxfam_core.errors import UserError
-from metaxfam_core.execution.detached import SCHEDULER_VARIABLE
-from metaxfam_core.storage import plugins, workspace
+from metaxfam_core.execution.queue import SCHEDULER_VARIABLE
+from metaxfam_core.storage import workspace
 
 # Also in .streamlit/config.toml. As flags, no other config file or variable can override them.
 SAFE_FLAGS = (
@@ -34,9 +34,7 @@ def launch(port: int | None, plugin_paths: Sequence[str], scheduler: str | None)
     for path in plugin_paths:
         if not Path(path).is_file():
             raise UserError(f"There is no plug-in file {path}.")
-    workspace.folder("fits")  # Refuses a workspace from a newer release.
-    resolved = [str(Path(path).resolve()) for path in plugin_paths]
-    os.environ[plugins.LAUNCH_VARIABLE] = os.pathsep.join(resolved)
+    workspace.folder("fits")  # Migrates an older workspace, and refuses a newer one.
     if scheduler:
         from metaxfam_core.execution.cluster import Cluster
 

@@ -10,7 +10,6 @@ import numpy as np
 from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.errors import unknown_name
 from metaxfam_core.storage import plugins
-from metaxfam_core.storage.cache import versions
 
 FamilyIndex: TypeAlias = np.ndarray
 CostPerFamily: TypeAlias = np.ndarray
@@ -71,7 +70,7 @@ class Criterion:
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.name, self.version if self.group == "own" else versions(self.cost)
+        return self.name, self.version
 
     @property
     def sees_target(self) -> bool:

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from metaxfam_core.criteria.definition import Criterion, FamilyIndex
-from metaxfam_core.datasets.library import cost_folders
+from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.storage import workspace
+from metaxfam_core.storage.cache import cached, file_state
 from metaxfam_core.storage.digest import digest
 
 # (target, model, sorted family names, unseen family). An empty one stands for every one.
@@ -22,6 +22,7 @@ CostKey = tuple[str, str, tuple[str, ...], str]
 class _Uploaded:
     costs: Mapping[CostKey, float]
     by_family: bool
+    by_model: bool
     model: str = ""
 
     def __call__(self, pool: Pool, train: FamilyIndex) -> np.ndarray:
@@ -36,36 +37,32 @@ class _Uploaded:
 
 def for_model(criterion: Criterion, model: str) -> Criterion:
     """The criterion as it applies under one model. Only an uploaded one can differ."""
-    if not isinstance(criterion.cost, _Uploaded):
+    if not (isinstance(criterion.cost, _Uploaded) and criterion.cost.by_model):
         return criterion
     table = replace(criterion.cost, model=model.casefold())
     return replace(criterion, cost=table, version=digest(criterion.version, model))
 
 
+def costs_folder(dataset: str) -> str:
+    """Uploaded costs belong to the data's content, and not to its name."""
+    return f"costs/@{load_dataset(dataset).id}"
+
+
 def save_costs(dataset: str, name: str, costs: Mapping[CostKey, float]) -> None:
-    folder = workspace.writable_folder(f"costs/{cost_folders(dataset)[-1].name}")
     content = {"costs": [[*key[:3], cost, *filter(None, key[3:])] for key, cost in costs.items()]}
-    workspace.write_json(folder / f"{name}.json", content)
-    (cost_folders(dataset)[0] / f"{name}.json").unlink(missing_ok=True)
-
-
-def delete_costs(dataset: str, name: str) -> None:
-    for folder in cost_folders(dataset):
-        with workspace.explaining_disk_errors(folder):
-            (folder / f"{name}.json").unlink(missing_ok=True)
+    workspace.write_json(workspace.writable_folder(costs_folder(dataset)) / f"{name}.json", content)
 
 
 def uploaded_criteria(dataset: str) -> dict[str, Criterion]:
-    folders = cost_folders(dataset) if workspace.folder("costs").exists() else []
-    paths = (path for folder in folders for path in sorted(folder.glob("*.json")))
-    return {path.stem: _read(path, path.stat().st_mtime_ns) for path in paths}
+    paths = sorted(workspace.folder(costs_folder(dataset)).glob("*.json"))
+    return {path.stem: _read(path, file_state(path)) for path in paths}
 
 
-@lru_cache(maxsize=32)
-def _read(path: Path, _modified: int) -> Criterion:
+@cached
+def _read(path: Path, _state: object) -> Criterion:
     rows = workspace.read_json(path)["costs"]
     costs = {(t, m, tuple(names), "".join(unseen)): cost for t, m, names, cost, *unseen in rows}
-    table = _Uploaded(costs, any(key[3] for key in costs))
+    table = _Uploaded(costs, any(key[3] for key in costs), any(key[1] for key in costs))
     summary = f"{len(rows):,} costs from an uploaded table."
     name, version = path.stem, digest(rows)
     return Criterion(name, name, "unknown", summary, version, table, declared_version=version)

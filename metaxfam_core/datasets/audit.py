@@ -1,13 +1,13 @@
 """The duplicate audit. Rows are duplicates when their inputs are equal, whatever their labels."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from metaxfam_core.cells.resample import resample
 from metaxfam_core.datasets.dataset import Dataset, distinct_rows
+from metaxfam_core.storage.cache import cached
 
 TEST_SHARE = 0.25
 _COARSE_SIZES = (256, 128, 64, 48, 32, 24, 16, 12, 8, 6, 4)
@@ -102,12 +102,12 @@ def _matches(groups: np.ndarray, rows_a: np.ndarray, rows_b: np.ndarray) -> np.n
     return np.column_stack([rows_a[in_a], rows_b[in_b]])
 
 
-@lru_cache(maxsize=2)
+@cached
 def _exact(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     return distinct_rows(dataset.inputs)
 
 
-@lru_cache(maxsize=2)
+@cached
 def _shift_groups(dataset: Dataset) -> np.ndarray:
     """A number for each row, equal for cells that are periodic shifts of one another."""
     first, groups = _exact(dataset)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from metaxfam_core.cells.names import in_words
-from metaxfam_core.datasets.kinds import CLASSES, NUMBERS, InputKind, TargetKind, input_kind
+from metaxfam_core.datasets.kinds import InputKind, TargetKind, input_kind, target_kind
 from metaxfam_core.storage.digest import digest
 
 LEAST_FAMILIES = 3
@@ -18,9 +18,6 @@ LEAST_FAMILY_ROWS = 8
 # Of the median family's spread. R² divides by its square, so errors there weigh 1,000 times more.
 NARROW_SPREAD = 0.03
 _LONG_ROW_BYTES = 1_024
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class PackedCells:
@@ -84,17 +81,18 @@ class Dataset:
     def kind(self) -> InputKind:
         return input_kind(self.inputs.ndim, self.images)
 
-    def target_kind(self, target: str) -> TargetKind:
-        return CLASSES if target in self.classes else NUMBERS
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What its cached pools and audits depend on."""
+        about = self.about.get("rows_per_family"), "recipe" in self.about
+        return self.id, self.inputs.shape, self.images, *about
 
-    def labels(self, target: str) -> "np.ndarray | pd.Categorical":
+    def kind_of(self, target: str) -> TargetKind:
+        return target_kind(self.classes.get(target))
+
+    def labels(self, target: str) -> Any:
         """A target as its user knows it: numbers, or the names of classes."""
-        if target not in self.classes:
-            return self.targets[target]
-        import pandas as pd  # Here, so that no worker process waits for it.
-
-        codes = np.nan_to_num(self.targets[target], nan=-1).astype(int)
-        return pd.Categorical.from_codes(codes, pd.Index(self.classes[target], dtype="str"))
+        return self.kind_of(target).readable(self.targets[target])
 
     @property
     def family_label(self) -> Callable[[str], str]:

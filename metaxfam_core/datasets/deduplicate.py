@@ -1,15 +1,15 @@
 """A dataset without its duplicates, and a control of the same size that keeps them."""
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
 from metaxfam_core.datasets.dataset import LEAST_FAMILIES, LEAST_FAMILY_ROWS, Dataset, distinct_rows
 from metaxfam_core.errors import UserError
+from metaxfam_core.storage.cache import cached
 
 
-@lru_cache(maxsize=2)
+@cached
 def deduplicated(dataset: Dataset, as_control: bool) -> Dataset:
     """The first row with each input, in the families where enough of those remain.
 

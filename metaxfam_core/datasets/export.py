@@ -79,8 +79,7 @@ def _table_parquet(dataset: Dataset) -> bytes:
 
     families = pa.array(dataset.families).take(dataset.family_index)
     labels = [
-        pa.array(dataset.labels(target)).cast(pa.string()) if target in dataset.classes else values
-        for target, values in dataset.targets.items()
+        pa.array(np.asarray(dataset.labels(each)), from_pandas=True) for each in dataset.targets
     ]
     table = pa.table(
         [families, *labels, *np.transpose(dataset.inputs)],

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from metaxfam_core.datasets.pool import Pool, per_pool
-from metaxfam_core.storage.cache import cached
+from metaxfam_core.storage.cache import stored
 
 PCA_SIZE = 48
 # A difference below this share of a value is round-off.
@@ -65,7 +65,7 @@ def flat_inputs(pool: Pool) -> Rows:
     return Converted(inputs, standardised)
 
 
-@cached("stored")
+@stored(version=1)
 def pca_basis(pool: Pool, size: int) -> np.ndarray:
     """The mean (row 0) and up to `size` principal axes of all families' rows."""
     from sklearn.decomposition import PCA

@@ -1,7 +1,7 @@
 """The kinds of input and of target, each with all that sets it apart from the others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -66,41 +66,81 @@ def input_kind(axes: int, images: bool) -> InputKind:
     return IMAGES if images else TABLE if axes == 2 else CELLS
 
 
-def _squared_errors(predicted: np.ndarray, labels: np.ndarray, family: np.ndarray) -> np.ndarray:
-    return np.bincount(family, (predicted - labels) ** 2)
+@dataclass(frozen=True)
+class TargetKind:
+    """A target of numbers. `Classes` overrides what differs for the other kind.
 
+    `column` names the score of one family in a table, and `error` is what a pick is told in.
+    `order` says how rows run when they are sorted by the target.
+    """
 
-def _mistakes(predicted: np.ndarray, labels: np.ndarray, family: np.ndarray) -> np.ndarray:
-    """Each family's mistakes, then the same with all of the family's classes weighted equally."""
-    counts = np.zeros((family.max() + 1, labels.max() + 1))
-    np.add.at(counts, (family, labels), 1)
-    even = counts.sum(axis=1) / np.count_nonzero(counts, axis=1)
-    wrong, weights = predicted != labels, even[family] / counts[family, labels]
-    # Rounded, so that a family that is wholly wrong has an accuracy of exactly 0.
-    balanced = np.bincount(family, wrong * weights).round(9)
-    return np.concatenate([np.bincount(family, wrong), balanced])
+    noun: str = "numbers"
+    column: str = "r2"
+    default_score: str = "worst_r2"
+    error: Measure = RMSE
+    order: str = "from low to high"
+    totals_a_family: int = 1
+    is_classes: bool = False
+
+    def totals(
+        self, predicted: np.ndarray, labels: np.ndarray, family: np.ndarray, families: int
+    ) -> np.ndarray:
+        """What a fit stores. It starts with the sum of each family's losses."""
+        return np.bincount(family, self.error.losses(predicted, labels), families).astype(float)
+
+    def yardstick(self, labels: np.ndarray) -> float:
+        """The total loss at which the score in `column` is 0."""
+        return float(len(labels) * labels.var())
+
+    def tied(self, errors: np.ndarray) -> np.ndarray:
+        """With errors that are truly equal made exactly so."""
+        return errors
+
+    def readable(self, labels: np.ndarray) -> Any:
+        """Labels or predictions as their user knows them."""
+        return labels
 
 
 @dataclass(frozen=True)
-class TargetKind:
-    """`error_sums(predicted, labels, family)` is what a fit stores: `sums` numbers a family.
+class Classes(TargetKind):
+    """Each label is a position among `names`. All targets of classes are of one kind."""
 
-    `measure` is what a family is scored by, and `column` is its name in a table. `error` is what
-    a pick is told in.
-    """
+    names: tuple[str, ...] = field(default=(), compare=False)
 
-    noun: str
-    measure: str
-    column: str
-    default_score: str
-    error_sums: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-    sums: int
-    error: Measure
+    def totals(
+        self, predicted: np.ndarray, labels: np.ndarray, family: np.ndarray, families: int
+    ) -> np.ndarray:
+        """Each family's mistakes, then the same with the family's classes weighted equally."""
+        labels, counts = labels.astype(int), np.zeros((families, len(self.names)))
+        np.add.at(counts, (family, labels), 1)
+        even = counts.sum(axis=1) / np.count_nonzero(counts, axis=1).clip(1)
+        wrong, weights = predicted != labels, even[family] / counts[family, labels]
+        # Rounded, so that a family that is wholly wrong has an accuracy of exactly 0.
+        balanced = np.bincount(family, wrong * weights, families).round(9)
+        return np.concatenate([super().totals(predicted, labels, family, families), balanced])
+
+    def yardstick(self, labels: np.ndarray) -> float:
+        return len(labels)
+
+    def tied(self, errors: np.ndarray) -> np.ndarray:
+        """Counts of mistakes often tie, and the order of a sum must not part them."""
+        return errors.round(12)
+
+    def readable(self, labels: np.ndarray) -> Any:
+        import pandas as pd  # Here, so that no worker process waits for it.
+
+        codes = np.nan_to_num(labels, nan=-1).astype(int)
+        return pd.Categorical.from_codes(codes, pd.Index(self.names, dtype="str"))
 
 
-NUMBERS = TargetKind("numbers", "R²", "r2", "worst_r2", _squared_errors, 1, RMSE)
-# Each label is a position among the target's class names.
-CLASSES = TargetKind("classes", "accuracy", "accuracy", "worst_accuracy", _mistakes, 2, ERROR_RATE)
+NUMBERS = TargetKind()
+CLASSES = Classes(
+    "classes", "accuracy", "worst_accuracy", ERROR_RATE, "through the classes of", 2, True
+)
+
+
+def target_kind(class_names: tuple[str, ...] | None) -> TargetKind:
+    return NUMBERS if class_names is None else replace(CLASSES, names=class_names)
 
 
 def is_constant(numbers: np.ndarray) -> bool:

@@ -1,7 +1,5 @@
 """Datasets by name: the built-in ones in the package, and the user's in the workspace."""
 
-from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +8,7 @@ from metaxfam_core.datasets.dataset import Dataset, PackedCells
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.storage import workspace
 from metaxfam_core.storage.archive import read_archive, write_archive
+from metaxfam_core.storage.cache import cached, file_state
 
 BUILT_IN_CELLS = ("metaxfam22", "metaxfam-d")
 BUILT_IN = (*BUILT_IN_CELLS, "shifted-digits")
@@ -27,10 +26,8 @@ def dataset_path(name: str) -> Path:
 
 
 def load_dataset(name: str) -> Dataset:
-    """The same object for as long as its file is unchanged."""
     path = dataset_path(name)
-    status = path.stat()
-    return _read(path, (status.st_mtime_ns, status.st_ino, status.st_size))
+    return _read(path, file_state(path))
 
 
 def check_name_is_free(name: str, replace: bool = False) -> None:
@@ -51,7 +48,6 @@ def check_name_is_free(name: str, replace: bool = False) -> None:
 def save_dataset(dataset: Dataset, replace: bool = False) -> Path:
     check_name_is_free(dataset.name, replace)
     path = workspace.writable_folder("datasets") / f"{dataset.name}.npz"
-    _release_name(dataset.name)
     whole = dataset.all_rows
     header = dataset.description() | {"shape": whole.inputs.shape, "studied": dataset.families}
     arrays = {
@@ -67,27 +63,11 @@ def save_dataset(dataset: Dataset, replace: bool = False) -> Path:
 def delete_dataset(name: str) -> None:
     if name in BUILT_IN:
         raise UserError(f"{name!r} is a built-in dataset and cannot be deleted.")
-    path = dataset_path(name)
-    _release_name(name)
-    workspace.remove(path)
+    workspace.remove(dataset_path(name))
 
 
-def cost_folders(name: str) -> list[Path]:
-    """Uploaded costs belong to the data's content. Release 0.1 filed them under its name."""
-    return [workspace.folder("costs") / each for each in (name, f"@{load_dataset(name).id}")]
-
-
-def _release_name(name: str) -> None:
-    """Moves costs filed under the name to the data that they were made for, before that goes."""
-    for path in list((workspace.folder("costs") / name).glob("*.json")):
-        folder = f"@once-{name}"
-        with suppress(UserError):  # The data may be damaged or gone.
-            folder = cost_folders(name)[1].name
-        path.replace(workspace.writable_folder(f"costs/{folder}") / path.name)
-
-
-@lru_cache(maxsize=4)
-def _read(path: Path, _file_state: tuple[int, ...]) -> Dataset:
+@cached
+def _read(path: Path, _state: object) -> Dataset:
     header, arrays = read_archive(path)
     shape = header["shape"]
     inputs: np.ndarray | PackedCells = arrays["inputs"]

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, wraps
+from functools import wraps
 from threading import RLock
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from metaxfam_core.datasets.dataset import LEAST_FAMILIES, LEAST_FAMILY_ROWS, Dataset, distinct_rows
-from metaxfam_core.datasets.kinds import CLASSES, NUMBERS, InputKind, TargetKind, input_kind
+from metaxfam_core.datasets.kinds import InputKind, TargetKind, input_kind, target_kind
 from metaxfam_core.errors import UserError
+from metaxfam_core.storage.cache import cached
 from metaxfam_core.storage.digest import digest
 
 PILOT_SIZE = 20
@@ -53,7 +54,7 @@ class Pool:
         return self.kind_of(self.target)
 
     def kind_of(self, target: str) -> TargetKind:
-        return CLASSES if target in self.classes else NUMBERS
+        return target_kind(self.classes.get(target))
 
     @property
     def inputs(self) -> list[np.ndarray]:
@@ -144,7 +145,7 @@ def make_pool(
     return _make_pool(dataset, rows_per_family, pilot_size, pilot_seed)
 
 
-@lru_cache(maxsize=6)
+@cached
 def _make_pool(
     dataset: Dataset, rows_per_family: int | None, pilot_size: int, pilot_seed: int
 ) -> LabelledPool:
@@ -182,9 +183,10 @@ def _make_pool(
         input_index,
         pilot_rows,
         pilot_labels,
+        images=dataset.images,
+        classes=dataset.classes,
         family_label=dataset.family_label,
     )
-    pool = replace(pool, images=dataset.images, classes=dataset.classes)
     return LabelledPool(digest(visible_id, *labels.values()), pool, labels)
 
 

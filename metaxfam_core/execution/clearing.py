@@ -1,19 +1,19 @@
 """Which stored fits a deletion would take, whose they are, and deleting them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from metaxfam_core.errors import UserError
-from metaxfam_core.execution import control, queue
-from metaxfam_core.execution.control import ListedStudy
+from metaxfam_core.execution import queue
 from metaxfam_core.storage import fit_store, workspace
-from metaxfam_core.study.keys import subset_key, subset_of
+from metaxfam_core.study.keys import Series
+from metaxfam_core.study.listing import ListedStudy, read_list
 from metaxfam_core.study.plan import make_plan
+from metaxfam_core.study.rows import Rows
 
 # A setting and seed on one pool. It has no version, so a study also claims its older series.
 _Place = tuple[str, str, str, str, int, int]
@@ -25,20 +25,17 @@ class StoredSetting:
 
     dataset: str
     line: str
+    series: Series
     place: _Place
-    subsets: frozenset[str]
+    keys: frozenset[str]
     file: Path | None = None
-
-    @property
-    def model(self) -> str:
-        return self.place[2]
 
 
 @dataclass
 class Clearing:
     """What would go, the studies that would lose by it, and how many fits stay for others."""
 
-    fits: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    fits: dict[Series, set[str]] = field(default_factory=lambda: defaultdict(set))
     emptied: set[str] = field(default_factory=set)
     files: set[Path] = field(default_factory=set)
     studies: list[ListedStudy] = field(default_factory=list)
@@ -51,33 +48,41 @@ class Clearing:
         for path in self.files:
             workspace.remove(path)
         if self.fits:
-            fit_store.remove(self.fits, self.emptied)
+            keys = {
+                series.prefix(predictions): doomed
+                for series, doomed in self.fits.items()
+                for predictions in (False, True)
+            }
+            fit_store.remove(keys, self.emptied)
 
 
 def stored_settings() -> Iterator[StoredSetting]:
-    def of(name: str, entry: dict[str, Any], keys: Any, file: Path | None = None) -> StoredSetting:
-        series, budget = entry["series"], entry["budget"]
-        parts = (series[part] for part in ("pool", "target", "model", "preprocessing"))
-        subsets = frozenset(key for key in keys if len(subset_of(key)) == budget)
-        place: Any = (*parts, budget, series["seed"])
-        return StoredSetting(entry["dataset"], name, place, subsets, file)
+    files = fit_store.imported_files()
+    for path in (None, *files):
+        for name, line in (files[path].index if path else fit_store.own_index()).items():
+            series, budget = Series(**line["series"]), line["budget"]
+            if path:
+                found = list(files[path].results.get(series.prefix(), ()))
+            else:
+                found = fit_store.own_keys(series.prefix()) + fit_store.own_keys(
+                    series.prefix(True)
+                )
+            keys = frozenset(key for key in found if len(Rows.from_key(key).families) == budget)
+            yield StoredSetting(line["dataset"], name, series, _place(series, budget), keys, path)
 
-    for name, entry in fit_store.own_index().items():
-        yield of(name, entry, fit_store.own_subsets(f"fit/{name.partition('/')[0]}"))
-    for path, file in fit_store.imported_files().items():
-        for name, entry in file.index.items():
-            yield of(name, entry, file.results.get(f"fit/{name.partition('/')[0]}", ()), path)
 
-
-def of_dataset(dataset: str, models: set[str] | None, unused: bool) -> Clearing:
-    """Imported scores cannot be computed again here, so they go only when their model is named."""
+def of_models(chosen: Collection[tuple[str, str | None]], unused: bool) -> Clearing:
+    """Of each dataset and model. With no model named, imported scores stay, since they cannot be
+    computed again here.
+    """
+    datasets = {dataset for dataset, _ in chosen}
 
     def wanted(stored: StoredSetting, ours: set[str]) -> set[str]:
-        if not (stored.model in models if models else stored.file is None):
-            return set()
-        return set(stored.subsets) if stored.dataset == dataset else ours
+        models = (stored.series.model,) if stored.file else (stored.series.model, None)
+        named = {dataset for dataset, model in chosen if model in models}
+        return set(stored.keys) if stored.dataset in named else ours if named else set()
 
-    return _clearing(wanted, lambda each: each.study.dataset == dataset and not unused)
+    return _clearing(wanted, lambda each: each.study.dataset in datasets and not unused)
 
 
 def of_study(listed: ListedStudy) -> Clearing:
@@ -91,7 +96,7 @@ def _clearing(
     wanted: Callable[[StoredSetting, set[str]], set[str]], may_lose: Callable[[ListedStudy], bool]
 ) -> Clearing:
     """`wanted` picks from a setting, given the fits that the studies which `may_lose` use there."""
-    claims = {each: _claims(each) for each in control.listed_studies()[0]}
+    claims = {each: _claims(each) for each in read_list()[0]}
     everything, clearing = list(stored_settings()), Clearing()
     # A file of scores goes whole or not at all.
     needed = {
@@ -99,14 +104,14 @@ def _clearing(
     }
     for stored in everything:
         used = {
-            each: stored.subsets & (claimed[stored.place] or stored.subsets)
+            each: stored.keys & (claimed[stored.place] or stored.keys)
             for each, claimed in claims.items()
             if stored.place in claimed
         }
         asked = wanted(stored, {key for each in used if may_lose(each) for key in used[each]})
         doomed = asked.difference(*(keys for each, keys in used.items() if not may_lose(each)))
         if stored.file and asked:
-            doomed = set() if stored.file in needed else set(stored.subsets)
+            doomed = set() if stored.file in needed else set(stored.keys)
         clearing.spared += len(asked - doomed)
         if doomed:
             clearing.count += len(doomed)
@@ -114,22 +119,21 @@ def _clearing(
             if stored.file:
                 clearing.files.add(stored.file)
             else:
-                clearing.fits[stored.line.partition("/")[0]] |= doomed
-                clearing.emptied |= {stored.line} if doomed == stored.subsets else set()
+                clearing.fits[stored.series] |= doomed
+                clearing.emptied |= {stored.line} if doomed == stored.keys else set()
     return clearing
 
 
+def _place(series: Series, budget: int) -> _Place:
+    return series.pool, *series.setting(budget), series.seed
+
+
 def _claims(listed: ListedStudy) -> dict[_Place, set[str] | None]:
-    """The subsets that a study uses in each place. If it cannot be planned now, it claims all."""
-    study, now = listed.study, control.pool_id(listed.study)
-    pool = listed.old_pool or now
+    """The fits that a study uses in each place. If it cannot be planned now, it claims all."""
+    study = listed.study
     with suppress(UserError):
-        if pool == now:
-            return {
-                (pool, *each.series.setting(each.budget), each.series.seed): set(
-                    map(subset_key, each.subsets)
-                )
-                for each in make_plan(study).fits
-            }
+        if listed.has_its_data:
+            planned = make_plan(study).fits
+            return {_place(p.series, p.budget): {rows.key for rows in p.rows} for p in planned}
     grid = study.targets, study.models, study.preprocessing, study.budgets, study.seeds
-    return dict.fromkeys(product([pool], *grid))
+    return dict.fromkeys(product([listed.old_pool or listed.pool_now], *grid))

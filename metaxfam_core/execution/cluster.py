@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from metaxfam_core.datasets.pool import LabelledPool
 from metaxfam_core.errors import UserError
-from metaxfam_core.execution.local_pool import Outcome
+from metaxfam_core.execution.local_pool import Timed
 from metaxfam_core.models.registry import BUILT_IN
 from metaxfam_core.storage.plugins import describe
 from metaxfam_core.study.fit import Batch, run_batch
@@ -53,7 +53,7 @@ class Cluster:
             raise UserError(f"The cluster at {address} cannot be used. {reason}") from error
         self._executor = self._client.get_executor(pure=False)
 
-    def submit(self, labelled: LabelledPool, batch: Batch) -> Future[Outcome]:
+    def submit(self, labelled: LabelledPool, batch: Batch) -> Future[Timed]:
         try:
             self.slots = self._count_slots()
             if labelled.id not in self._residents:
@@ -65,7 +65,7 @@ class Cluster:
                 raise self._unreachable(error) from error
             raise UserError(f"Cannot send a fit to {self._address}. {describe(error)}") from error
 
-    def cancel(self, future: Future[Outcome]) -> None:
+    def cancel(self, future: Future[Timed]) -> None:
         future.cancel()
 
     def close(self) -> None:
@@ -98,7 +98,7 @@ def _check_versions(expected: dict[str, str]) -> None:
             )
 
 
-def _run(resident_name: str, batch: Batch, versions: dict[str, str]) -> Outcome:
+def _run(resident_name: str, batch: Batch, versions: dict[str, str]) -> Timed:
     _check_versions(versions)  # A worker may have joined since the start.
     resident = get_worker().plugins.get(resident_name)
     if not isinstance(resident, _Resident):

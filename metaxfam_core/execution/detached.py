@@ -7,7 +7,6 @@ from pathlib import Path
 
 from metaxfam_core.errors import UserError
 from metaxfam_core.execution import queue
-from metaxfam_core.execution.behaviour import SCHEDULER_VARIABLE
 from metaxfam_core.storage.plugins import describe
 
 # After a hand pick another usually follows, so the worker stays warm for a while.
@@ -39,7 +38,8 @@ def _give_way_to_pages() -> None:
 
 def _serve() -> None:
     queue.write_status(queue.Status(os.getpid(), "Starting the worker"))
-    from metaxfam_core.execution.worker import Worker, open_backend
+    from metaxfam_core.execution.backends import open_backend
+    from metaxfam_core.execution.worker import Worker
 
     def should_stop() -> bool:
         # A waiting command takes over, since it may want other workers or a cluster.
@@ -48,7 +48,7 @@ def _serve() -> None:
             return not worker.has_slow_fit
         return not worker.requests and time.monotonic() - worker.last_pick > _WARM_SECONDS
 
-    with closing(open_backend(None, os.environ.get(SCHEDULER_VARIABLE))) as backend:
+    with closing(open_backend(None, os.environ.get(queue.SCHEDULER_VARIABLE))) as backend:
         worker = Worker(backend)
         worker.run(should_stop)
 

@@ -20,11 +20,11 @@ import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
 from metaxfam_core.datasets.pool import LabelledPool
-from metaxfam_core.storage.fit_store import Failure, Result
+from metaxfam_core.storage.fit_store import Failure
 from metaxfam_core.storage.plugins import describe
-from metaxfam_core.study.fit import Batch, run_batch
+from metaxfam_core.study.fit import Batch, Outcome, run_batch
 
-Outcome = tuple[list[Result], float]
+Timed = tuple[list[Outcome], float]
 
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
@@ -42,7 +42,7 @@ def crash(error: BaseException) -> Failure:
     code = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
     if not code:
         return Failure(f"Its process crashed. {describe(error)}")
-    memory = " The system may have run out of memory." * ("SIGKILL" in code[1])
+    memory = " The system may have run out of memory." if "SIGKILL" in code[1] else ""
     return Failure(f"Its process crashed with {code[1]}.{memory}")
 
 
@@ -63,7 +63,7 @@ class _Child:
 
     executor: ProcessPoolExecutor = field(default_factory=_new_executor)
     pools: list[str] = field(default_factory=list)
-    latest: Future[Outcome] | None = None
+    latest: Future[Timed] | None = None
     surroundings: object = field(default_factory=_surroundings)
 
 
@@ -73,7 +73,7 @@ class LocalPool:
         self._children: list[_Child] = []
         self._lock = threading.Lock()
 
-    def submit(self, labelled: LabelledPool, batch: Batch) -> Future[Outcome]:
+    def submit(self, labelled: LabelledPool, batch: Batch) -> Future[Timed]:
         with self._lock:
             child = self._idle_child()
             payload = None if labelled.id in child.pools else labelled
@@ -88,7 +88,7 @@ class LocalPool:
             _close_at_exit(self)
             return future
 
-    def cancel(self, future: Future[Outcome]) -> None:
+    def cancel(self, future: Future[Timed]) -> None:
         for child in [child for child in self._children if child.latest is future]:
             self._children.remove(child)
             child.executor.shutdown(kill_workers=True)
@@ -108,24 +108,21 @@ class LocalPool:
         return self._children[-1]
 
 
-# Its child stays warm between checks of users' models.
-shared_pool = LocalPool(1)
-
-
 @cache
 def _close_at_exit(pool: LocalPool) -> None:
     """Before loky's own hook, which would wait for a fit that hangs. `atexit` comes too late."""
     threading._register_atexit(pool.close)  # type: ignore[attr-defined]
 
 
-def _run_resident(payload: LabelledPool | None, keep: list[str], batch: Batch) -> Outcome:
+def _run_resident(payload: LabelledPool | None, keep: list[str], batch: Batch) -> Timed:
+    """The batch's pool is the last of those to `keep`."""
     if payload is not None:
         _resident[payload.id] = payload
     for stale in _resident.keys() - keep:
         del _resident[stale]
-    if batch.series.pool not in _resident:
+    if keep[-1] not in _resident:
         raise PoolLostError
-    return run_batch(_resident[batch.series.pool], batch)
+    return run_batch(_resident[keep[-1]], batch)
 
 
 def _follow_parent(parent: int) -> None:

@@ -1,6 +1,5 @@
 """The queue: one file a request. Callers and the worker meet only here and in the store."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,21 +7,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
-import psutil
 from filelock import FileLock, Timeout
 
 from metaxfam_core.errors import UserError
 from metaxfam_core.storage import workspace
 from metaxfam_core.storage.digest import digest
-from metaxfam_core.study.keys import Output
+from metaxfam_core.study.rows import Rows
 from metaxfam_core.study.spec import Study, study_from_mapping
 
+SCHEDULER_VARIABLE = "METAXFAM_SCHEDULER"
 _START_SECONDS = 10
-_CLOCK_SLACK_SECONDS = 2
 STOPPED = "The worker stopped unexpectedly."
 # On Windows: a hidden console of its own, so that it outlives ours, and low priority.
 _WINDOWS_FLAGS = ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP", "BELOW_NORMAL_PRIORITY_CLASS")
@@ -30,37 +27,25 @@ _WINDOWS_FLAGS = ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP", "BELOW_NORMAL_
 
 @dataclass(frozen=True)
 class Request:
-    """A whole study, or, with `subsets`, a hand pick, which goes ahead of every study.
+    """A whole study or, with `rows`, its models on those rows, which goes ahead of every study.
 
-    `owner` is the process id of a command that waits for it; `owner_started` tells it from a later
-    process with that id. A `private` request names a model that only its owner may fit.
+    `owner` is the process id of a command that waits for it. A `private` request names a model
+    that only its owner may fit.
     """
 
     study: Study
-    output: Output = "fit"
-    subsets: tuple[tuple[str, ...], ...] = ()
+    rows: tuple[Rows, ...] = ()
+    predictions: bool = False
     fresh: bool = False
     retry: bool = False
     owner: int | None = None
     private: bool = False
-    owner_started: float = 0.0
-    # Further outputs of a hand pick, each with its own subsets.
-    also: tuple[tuple[Output, tuple[tuple[str, ...], ...]], ...] = ()
-
-    @property
-    def parts(self) -> list["Request"]:
-        """A request for each output."""
-        outputs = ((self.output, self.subsets), *self.also)
-        return [replace(self, output=name, subsets=subsets, also=()) for name, subsets in outputs]
 
     @property
     def group(self) -> str:
         """The same for every request for the same work, whoever made it."""
-        return (
-            digest(self.study.id, self.output, self.subsets, *self.also)[:12]
-            if self.subsets
-            else self.study.id
-        )
+        keys = [each.key for each in self.rows]
+        return digest(self.study.id, keys, self.predictions)[:12] if keys else self.study.id
 
     @property
     def name(self) -> str:
@@ -73,12 +58,7 @@ class Request:
 
     @property
     def attended(self) -> bool:
-        if self.owner:
-            with suppress(psutil.Error):
-                process = psutil.Process(self.owner)
-                same = abs(process.create_time() - self.owner_started) < _CLOCK_SLACK_SECONDS
-                return same and process.status() != psutil.STATUS_ZOMBIE
-        return False
+        return bool(self.owner) and _is_locked(f"{self.name}.lock")
 
 
 @dataclass(frozen=True)
@@ -103,8 +83,8 @@ class Status:
 def submit(request: Request) -> None:
     """It takes the place of any request for the same work whose command has died."""
     folder = workspace.writable_folder("queue")
-    content = asdict(request) | {"study": request.study.to_mapping()}
-    write_unless_newer(folder / f"{request.name}.json", content)
+    plain = {"study": request.study.to_mapping(), "rows": [each.key for each in request.rows]}
+    workspace.write_unless_newer(folder / f"{request.name}.json", vars(request) | plain)
     workspace.remove(folder / f"{request.group}.refused")
     # A worker that ends well reports no progress. What a killed one was fitting may have killed it.
     cut_short = {} if worker_is_running() else read_status().progress
@@ -113,17 +93,25 @@ def submit(request: Request) -> None:
     for name, other in pending().items():
         if other.group == request.group and other.is_orphan:
             withdraw(name)
+            workspace.remove(workspace.folder("worker") / f"{name}.lock")
         elif other.group != request.group and other.group in cut_short and not other.owner:
             refuse(name, STOPPED)
 
 
-def write_unless_newer(path: Path, content: dict[str, Any]) -> None:
-    """A damaged file may be replaced, but not one from a newer release."""
-    found = workspace.FORMAT
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        found = int(json.loads(path.read_bytes())["format"])
-    workspace.check_format(found, path)
-    workspace.write_json(path, content)
+@contextmanager
+def attending(request: Request) -> Iterator[None]:
+    """The request is queued while its owner holds a lock, which the OS frees if the owner dies."""
+    path = workspace.writable_folder("worker") / f"{request.name}.lock"
+    with workspace.explaining_disk_errors(path):
+        (lock := FileLock(path)).acquire()
+    try:
+        submit(request)
+        yield
+    finally:
+        withdraw(request.name)
+        lock.release()
+        workspace.remove(path)
+        wake_worker()
 
 
 def pending() -> dict[str, Request]:
@@ -150,7 +138,7 @@ def stop_where(is_affected: Callable[[Request], bool], reason: str) -> None:
     """Studies and waiting commands are told the reason. A page asks for its hand pick again."""
     for name, request in pending().items():
         if is_affected(request):
-            if request.subsets and not request.owner:
+            if request.rows and not request.owner:
                 withdraw(name)
             else:
                 refuse(name, reason)
@@ -202,15 +190,7 @@ def worker_lock() -> Iterator[bool]:
 
 
 def worker_is_running() -> bool:
-    folder = workspace.folder("worker")
-    if not os.access(folder, os.W_OK):
-        return False
-    with _gate(folder):
-        try:
-            with FileLock(folder / "writer.lock", blocking=False):
-                return False
-        except Timeout:
-            return True
+    return _is_locked("writer.lock")
 
 
 def wake_worker() -> None:
@@ -241,9 +221,21 @@ def needs_detached_worker() -> bool:
     return bool(requests) and not any(request.attended for request in requests)
 
 
+def _is_locked(name: str) -> bool:
+    path = workspace.folder("worker") / name
+    if not (os.access(path.parent, os.W_OK) and path.exists()):
+        return False
+    with _gate(path.parent):
+        try:
+            with FileLock(path, blocking=False):
+                return False
+        except Timeout:
+            return True
+
+
 @contextmanager
 def _gate(folder: Path) -> Iterator[None]:
-    """Looking at the lock means taking it for a moment. The gate hides that from other lookers."""
+    """Looking at a lock means taking it for a moment. The gate hides that from other lookers."""
     with (
         workspace.explaining_disk_errors(folder),
         FileLock(folder / "gate.lock", poll_interval=0.002),
@@ -255,9 +247,7 @@ def _read_request(path: Path) -> Request:
     content = workspace.read_json(path)
     try:
         content["study"] = study_from_mapping(content["study"])
-        content["subsets"] = tuple(map(tuple, content["subsets"]))
-        content["also"] = tuple((o, tuple(map(tuple, s))) for o, s in content.get("also", ()))
-        content.setdefault("output", content.pop("job", "fit"))  # Its name in release 0.1.
+        content["rows"] = tuple(map(Rows.from_key, content["rows"]))
         return Request(**content)
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is damaged. Start its study again.") from error

@@ -5,21 +5,25 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any
 
-from metaxfam_core.datasets.pool import LabelledPool
+import numpy as np
+
 from metaxfam_core.errors import UserError
-from metaxfam_core.execution import behaviour, queue
+from metaxfam_core.execution import queue
+from metaxfam_core.execution.backends import Backend
+from metaxfam_core.execution.background import Job
 from metaxfam_core.execution.backlog import Backlog, backlogs_of, progress_of
-from metaxfam_core.execution.local_pool import LocalPool, Outcome, PoolLostError, crash
+from metaxfam_core.execution.checking import ASK_FOR_VERSION, Witness, checked_plan
+from metaxfam_core.execution.local_pool import PoolLostError, Timed, crash
 from metaxfam_core.execution.queue import Request, Status
 from metaxfam_core.execution.travel import packed
 from metaxfam_core.storage import fit_store
 from metaxfam_core.storage.fit_store import Failure, Result
-from metaxfam_core.study.fit import Batch, error_sums
-from metaxfam_core.study.keys import subset_key
-from metaxfam_core.study.plan import Plan, core_count
-from metaxfam_core.study.subsets import Subset
+from metaxfam_core.study.fit import Batch, Fitted, Outcome
+from metaxfam_core.study.keys import Fit
+from metaxfam_core.study.plan import Plan
+from metaxfam_core.study.rows import Rows
 
 _POLL_SECONDS = 0.05
 _STATUS_SECONDS = 0.25
@@ -28,33 +32,20 @@ _TRIES = 2
 _HOPELESS_CRASHES = 3
 # Past this, a batch is named, makes room for others, and is ended if no one wants it any more.
 _SLOW_SECONDS = 10
-
-
-class Backend(Protocol):
-    slots: int
-
-    def submit(self, labelled: LabelledPool, batch: Batch) -> Future[Outcome]: ...
-
-    def cancel(self, future: Future[Outcome]) -> None: ...
-
-    def close(self) -> None: ...
-
-
-def open_backend(workers: int | None, scheduler: str | None) -> Backend:
-    if scheduler:
-        from metaxfam_core.execution.cluster import Cluster
-
-        return Cluster(scheduler)
-    return LocalPool(workers or core_count())
+_CHANGED = (
+    "The model {} changed while it was being fitted, or it gives other scores each time. Its "
+    "earlier fits are kept, and after an edit, running again starts a new series. Otherwise: "
+) + ASK_FOR_VERSION.format(1)
 
 
 @dataclass(frozen=True)
 class _Flight:
-    """A batch under way, for the request of that name."""
+    """A batch under way, for the request of that name. It ends with its witness, if any."""
 
     name: str
     backlog: Backlog
-    batch: Batch
+    rows: tuple[Rows, ...]
+    witness: Witness | None
     sent: float = field(default_factory=time.monotonic)
 
     @property
@@ -68,7 +59,7 @@ class _Flight:
     @property
     def is_overdue(self) -> bool:
         """Slow, and not just because its model always is."""
-        usual = len(self.batch.subsets) * max(self.backlog.timings, default=0)
+        usual = len(self.rows) * max(self.backlog.timings, default=0)
         return self.is_slow and self.age > 5 * usual
 
 
@@ -78,12 +69,12 @@ class Worker:
 
     backend: Backend
     on_status: Callable[[Status], None] = queue.write_status
-    plans: dict[Request, Future[Plan]] = field(default_factory=dict)
     only: Request | None = None
     requests: dict[str, Request] = field(default_factory=dict)
     last_pick: float = float("-inf")
+    _planning: dict[Request, Job] = field(default_factory=dict)
     _backlogs: dict[str, list[Backlog]] = field(default_factory=dict)
-    _flying: dict[Future[Outcome], _Flight] = field(default_factory=dict)
+    _flying: dict[Future[Timed], _Flight] = field(default_factory=dict)
     _warm_models: set[str] = field(default_factory=set)
     _last_poll: float = float("-inf")
     _last_status: float = float("-inf")
@@ -91,6 +82,18 @@ class Worker:
     @property
     def has_slow_fit(self) -> bool:
         return any(flight.is_slow for flight in self._flying.values())
+
+    def open(self, request: Request, plan: Plan) -> None:
+        """Takes on a queued request, given the checked plan of its study."""
+        models = {name: packed(plan.models[name]) for name in plan.study.models}
+        backlogs = backlogs_of(replace(plan, models=plan.models | models), request)
+        if request.rows:
+            self.last_pick = time.monotonic()
+        else:
+            for _, backlog in self._all():
+                backlog.sent = 0
+        self.requests[request.name], self._backlogs[request.name] = request, backlogs
+        _record(backlogs)
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         """Work until `should_stop`, then store the fits in flight, unless they are slow."""
@@ -125,10 +128,10 @@ class Worker:
                 self._close(name)
                 del queued[name]
         self.requests = queued
-        self.plans = {each: plan for each, plan in self.plans.items() if each in queued.values()}
+        self._planning = {r: job for r, job in self._planning.items() if r in queued.values()}
         for name, request in queued.items():
-            if name not in self._backlogs and (not request.private or request.owner == os.getpid()):
-                self._open(name, request)
+            if name not in self._backlogs and not request.private:
+                self._plan(request)
         for future, flight in list(self._flying.items()):
             if flight.is_slow and not any(
                 b.prefix == flight.backlog.prefix for _, b in self._all()
@@ -142,28 +145,16 @@ class Worker:
                 backlog.unsent += sorted(backlog.waiting)
         self._last_poll = time.monotonic()
 
-    def _open(self, name: str, request: Request) -> None:
+    def _plan(self, request: Request) -> None:
         """Planning may refit a user's model, so other work goes on meanwhile."""
-        if request not in self.plans:
-            self.plans[request] = behaviour.in_background(behaviour.checked_plan, request.study)
-            wait([self.plans[request]], _POLL_SECONDS)
-        if not self.plans[request].done():
-            return
-        try:
-            plan = self.plans.pop(request).result()
-            own = (plan.models[each] for each in plan.study.models if plan.models[each].is_users)
-            plan = replace(plan, models=plan.models | {each.name: packed(each) for each in own})
-            backlogs = backlogs_of(plan, request)
-        except UserError as error:
-            queue.refuse(name, str(error))
-            return
-        if request.subsets:
-            self.last_pick = time.monotonic()
-        else:
-            for _, backlog in self._all():
-                backlog.sent = 0
-        self._backlogs[name] = backlogs
-        _record(backlogs)
+        if request not in self._planning:
+            self._planning[request] = Job(checked_plan, request.study)
+            wait([self._planning[request]], _POLL_SECONDS)
+        if self._planning[request].done():
+            try:
+                self.open(request, self._planning.pop(request).result())
+            except UserError as error:
+                queue.refuse(request.name, str(error))
 
     def _close(self, name: str) -> None:
         _record(self._backlogs.pop(name))
@@ -174,26 +165,24 @@ class Worker:
     def _send(self) -> None:
         # A suspect runs alone, so that on a shared process its crash is blamed on no other fit.
         busy = [flight for flight in self._flying.values() if not flight.is_slow]
-        if any(
-            each.backlog.crashes.keys() & each.batch.subsets & each.backlog.waiting for each in busy
-        ):
+        if any(each.backlog.crashes.keys() & each.rows & each.backlog.waiting for each in busy):
             return
-        flown = {(f.backlog, subset) for f in self._flying.values() for subset in f.batch.subsets}
+        flown = {(flight.backlog, rows) for flight in self._flying.values() for rows in flight.rows}
         for name, backlog in self._all():
-            for subset in backlog.crashes:
-                if subset in backlog.waiting and (backlog, subset) not in flown:
+            for suspect in backlog.crashes:
+                if suspect in backlog.waiting and (backlog, suspect) not in flown:
                     if not busy:
-                        self._submit(name, backlog, (subset,))
+                        self._submit(name, backlog, (suspect,))
                     return
         while ready := [each for each in self._all() if each[1].unsent and self._has_room(*each)]:
             name, backlog = min(ready, key=lambda each: self._turn(*each))
             same = (f for f in self._flying.values() if f.backlog.prefix == backlog.prefix)
-            wanted = backlog.waiting.difference(*(flight.batch.subsets for flight in same))
-            if subsets := tuple(s for s in backlog.take(self.backend.slots) if s in wanted):
-                self._submit(name, backlog, subsets)
+            wanted = backlog.waiting.difference(*(flight.rows for flight in same))
+            if rows := tuple(each for each in backlog.take(self.backend.slots) if each in wanted):
+                self._submit(name, backlog, rows)
 
     def _turn(self, name: str, backlog: Backlog) -> tuple[bool, float]:
-        return not self.requests[name].subsets, (backlog.sent + 1) * backlog.seconds
+        return not self.requests[name].rows, (backlog.sent + 1) * backlog.seconds
 
     def _has_room(self, name: str, backlog: Backlog) -> bool:
         """A slow fit holds its slot against its own model only, so a hung one blocks no other."""
@@ -204,13 +193,15 @@ class Worker:
             or not (flight.is_overdue if flight.name == name else flight.is_slow)
         ]
         is_flying = any(flight.backlog.model.name == backlog.model.name for flight in holding)
-        crowded = is_flying and len(self._flying) >= 2 * self.backend.slots
-        return len(holding) < self.backend.slots and not crowded
+        is_crowded = len(self._flying) >= 2 * self.backend.slots
+        must_wait = is_flying and (is_crowded or backlog.awaits_witness)
+        return len(holding) < self.backend.slots and not must_wait
 
-    def _submit(self, name: str, backlog: Backlog, subsets: tuple[Subset, ...]) -> None:
-        batch = backlog.batch(subsets)
-        future = self.backend.submit(backlog.plan.labelled, batch)
-        self._flying[future] = _Flight(name, backlog, batch)
+    def _submit(self, name: str, backlog: Backlog, rows: tuple[Rows, ...]) -> None:
+        labelled, witness = backlog.plan.labelled, backlog.witness
+        fits = [*(Fit(backlog.series, each) for each in rows), *([witness.fit] if witness else [])]
+        batch = Batch.of(labelled, backlog.model, *fits, with_predictions=backlog.predictions)
+        self._flying[self.backend.submit(labelled, batch)] = _Flight(name, backlog, rows, witness)
 
     def _receive(self) -> None:
         if not self._flying:
@@ -219,34 +210,34 @@ class Worker:
         for future in wait(self._flying, _POLL_SECONDS, FIRST_COMPLETED).done:
             flight = self._flying.pop(future)
             try:
-                results, seconds = future.result()
+                outcomes, seconds = future.result()
             except UserError:
                 raise
             except CancelledError as error:
                 raise UserError("The Dask scheduler was lost. Finished fits are kept.") from error
             except PoolLostError:
-                flight.backlog.unsent.extendleft(reversed(flight.batch.subsets))
+                flight.backlog.unsent.extendleft(reversed(flight.rows))
             except Exception as error:
-                self._after_crash(flight.backlog, flight.batch.subsets, crash(error))
+                self._after_crash(flight.backlog, flight.rows, crash(error))
             else:
                 flight.backlog.timings.append(max(seconds, 1e-4))
                 self._warm_models.add(flight.backlog.model.name)
-                self._accept(flight, results)
+                self._accept(flight, outcomes)
 
-    def _accept(self, flight: _Flight, results: list[Result]) -> None:
-        backlog, batch = flight.backlog, flight.batch
-        if backlog.missed_witness(batch):
-            backlog.unsent.extendleft(reversed(batch.subsets))
-        elif not (reason := backlog.objection(batch, results)):
-            self._store(backlog, dict(zip(batch.subsets, results, strict=False)))
+    def _accept(self, flight: _Flight, outcomes: list[Outcome]) -> None:
+        backlog = flight.backlog
+        if backlog.witness is not flight.witness:  # Another process began the series meanwhile.
+            backlog.unsent.extendleft(reversed(flight.rows))
+        elif flight.witness is None or flight.witness.agrees(outcomes[-1]):
+            self._store(backlog, dict(zip(flight.rows, outcomes, strict=False)))
         elif backlog in self._backlogs.get(flight.name, ()):
-            queue.refuse(flight.name, reason)
+            queue.refuse(flight.name, _CHANGED.format(backlog.model.name))
             self._close(flight.name)
 
-    def _after_crash(self, backlog: Backlog, subsets: tuple[Subset, ...], failure: Failure) -> None:
+    def _after_crash(self, backlog: Backlog, rows: tuple[Rows, ...], failure: Failure) -> None:
         """Each is tried again alone, so that only one that keeps crashing is recorded as failed."""
-        backlog.crashes.update(subsets)
-        if lost := [subset for subset in subsets if backlog.crashes[subset] >= _TRIES]:
+        backlog.crashes.update(rows)
+        if lost := [each for each in rows if backlog.crashes[each] >= _TRIES]:
             self._store(backlog, dict.fromkeys(lost, failure))
         crashed = sum(count >= _TRIES for count in backlog.crashes.values())
         all_failed = backlog.total - len(backlog.waiting) == backlog.failed
@@ -254,24 +245,21 @@ class Worker:
             reason = f"Not tried, since the first {crashed} fits crashed. {failure.reason}"
             self._store(backlog, dict.fromkeys(backlog.waiting, Failure(reason)))
 
-    def _store(self, backlog: Backlog, results: dict[Subset, Result]) -> None:
-        if backlog.output == "predictions":
-            self._keep_fits(backlog, results)
+    def _store(self, backlog: Backlog, outcomes: dict[Rows, Outcome]) -> None:
+        """A fit that was made again for its predictions leaves its stored totals as they are."""
+        prefix = backlog.series.prefix()
+        fitted = {rows: each for rows, each in outcomes.items() if isinstance(each, Fitted)}
+        results: dict[Rows, Result] = {r: f for r, f in outcomes.items() if isinstance(f, Failure)}
+        for rows, (totals, predictions) in fitted.items():
+            results[rows] = predictions if backlog.predictions else totals
+            if backlog.predictions and not isinstance(
+                fit_store.result(prefix, rows.key), np.ndarray
+            ):
+                self._put(prefix, {rows: totals})
         self._put(backlog.prefix, results)
 
-    def _keep_fits(self, backlog: Backlog, predictions: dict[Subset, Result]) -> None:
-        """A model trained for its predictions also gives the fit, if that is not yet stored."""
-        prefix = backlog.series.prefix()
-        for subset, predicted in predictions.items():
-            stored = fit_store.result(prefix, subset_key(subset))
-            if not isinstance(predicted, Failure) and (
-                stored is None or isinstance(stored, Failure)
-            ):
-                sums = error_sums(backlog.plan.labelled, backlog.series.target, predicted)
-                self._put(prefix, {subset: sums})
-
-    def _put(self, prefix: str, results: dict[Subset, Result]) -> None:
-        fit_store.put(prefix, {subset_key(subset): result for subset, result in results.items()})
+    def _put(self, prefix: str, results: dict[Rows, Result]) -> None:
+        fit_store.put(prefix, {rows.key: result for rows, result in results.items()})
         for _, backlog in self._all():
             if backlog.prefix == prefix:
                 arrived = backlog.waiting.intersection(results)
@@ -293,8 +281,8 @@ class Worker:
 
 
 def _named(flight: _Flight) -> str:
-    families = " + ".join(flight.backlog.plan.family_names(flight.batch.subsets[0]))
-    more = f" and {len(flight.batch.subsets) - 1} more" * (len(flight.batch.subsets) > 1)
+    families = " + ".join(flight.backlog.plan.family_names(flight.rows[0].families))
+    more = f" and {len(flight.rows) - 1} more" if len(flight.rows) > 1 else ""
     age = f"{flight.age // 60:.0f} min" if flight.age > 60 else f"{_SLOW_SECONDS} s"
     return f"{flight.backlog.model.label} has been fitting {families or 'all'}{more} for over {age}"
 

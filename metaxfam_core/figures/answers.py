@@ -5,11 +5,12 @@ from collections.abc import Iterable
 import pandas as pd
 
 from metaxfam_core.analysis.families import decider
-from metaxfam_core.analysis.jackknife import FEWEST_FAMILIES
 from metaxfam_core.analysis.rankings import correlations
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.scores import SCORES
-from metaxfam_core.analysis.verdicts import MOST_COPIES, by_verdict, copied_share, verdicts_table
+from metaxfam_core.analysis.statistics.jackknife import FEWEST_FAMILIES
+from metaxfam_core.analysis.statistics.verdicts import by_verdict
+from metaxfam_core.analysis.verdicts import MOST_COPIES, copied_share, verdicts_table
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.labels import joined, number, span
 

@@ -13,7 +13,7 @@ from metaxfam_core.errors import joined as joined
 from metaxfam_core.errors import listed as listed
 from metaxfam_core.models.preprocessing import preprocessing_label
 from metaxfam_core.models.registry import BUILT_IN, ModelClass
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
 # The `family_label` of a dataset, pool or plan.
 FamilyLabel = Callable[[str], str]

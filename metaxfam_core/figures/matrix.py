@@ -7,7 +7,7 @@ from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import Names, budget_label, number
 from metaxfam_core.figures.rankings import cell_keys, describe_rho
 from metaxfam_core.figures.style import Figure, plain
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
 _MOST_NUMBERED_COLUMNS = 24
 _GROUP_GAP = 0.4

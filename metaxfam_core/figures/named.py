@@ -17,7 +17,7 @@ from metaxfam_core.figures.leaderboard import leaderboard_figure
 from metaxfam_core.figures.matrix import matrix_figure, spread_figure
 from metaxfam_core.figures.rankings import COLUMNS_A_CHART, rankings_figure
 from metaxfam_core.figures.style import Figure
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
 
 def ranking_charts(

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from metaxfam_core.errors import unknown_name
@@ -35,11 +36,9 @@ def format_table(
     if format == "latex":
         table = table.drop(columns=["reason", "cause"], errors="ignore")
     is_number = [pd.api.types.is_numeric_dtype(each) for each in table.dtypes]
-    rows = [
-        [_in_words(each, digits, gap, format) for each in row]
-        for row in table.astype(object).to_numpy()
-    ]
-    head = [_in_words(name, digits, gap, format) for name in table.columns]
+    columns = [_cells(column, digits, gap, format) for _, column in table.items()]
+    rows = list(zip(*columns, strict=True))
+    head = [_escaped(name, format) for name in table.columns]
     if format == "text":
         return (
             str(pd.DataFrame(rows, columns=head).to_string(index=False))
@@ -64,16 +63,32 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(ordered.fillna("does not apply").reset_index().to_dict("list"))
 
 
-def _in_words(value: object, digits: int, gap: str, format: str) -> str:
-    if isinstance(value, list):
-        value = " + ".join(f"{e:.2g}" if isinstance(e, float) else e for e in value)
-    elif pd.isna(value):
-        value = gap
-    elif isinstance(value, float):
-        is_fraction = format != "text" and 0.005 <= abs(value) <= 1
-        shown = f"{value:.{digits}g}" if abs(value) < 10**digits else f"{value:.0f}"
-        shown = f"{value:.{digits - 1}f}" if is_fraction else shown
-        return shown.replace("-", "$-$") if format == "latex" else shown
+def _cells(column: pd.Series, digits: int, gap: str, format: str) -> list[str]:
+    spec = _number_format(column.dropna(), digits) if column.dtype.kind == "f" else ""
+
+    def cell(value: object) -> str:
+        if isinstance(value, list):
+            value = " + ".join(f"{e:.2g}" if isinstance(e, float) else e for e in value)
+        elif pd.isna(value):
+            value = gap
+        elif spec:
+            return f"{value:{spec}}".replace("-", "$-$" if format == "latex" else "-")
+        return _escaped(value, format)
+
+    return list(map(cell, column.astype(object)))
+
+
+def _number_format(values: pd.Series, digits: int) -> str:
+    """One for the whole column, which shows about `digits` figures of a typical value."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)].to_numpy(float))
+    # Beside correlations or p-values of 0.1 or more, a tiny one is not typical.
+    typical = min(sizes.max(), max(np.median(sizes), 0.1)) if len(sizes) else 0.1
+    if not 1e-4 <= typical < 1e9:
+        return f".{digits - 1}e"
+    return f"z.{max(0, digits - 1 - int(np.floor(np.log10(typical))))}f"
+
+
+def _escaped(value: object, format: str) -> str:
     if format == "text":
         return str(value)
     text = " ".join(str(value).split())

@@ -9,7 +9,7 @@ import pandas as pd
 from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import Names, number, span
 from metaxfam_core.figures.style import Figure, plain
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
 COLUMNS_A_CHART = 4
 _ROW_PIXELS = 32

@@ -10,13 +10,13 @@ from platform import python_version
 from jinja2 import Environment, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from metaxfam_core.analysis.provenance import provenance
 from metaxfam_core.analysis.published import CREDIT
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.rule import VERDICTS
+from metaxfam_core.analysis.statistics.rule import VERDICTS
 from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.figures import answers, labels
 from metaxfam_core.figures.named import CHARTS, draw, ranking_charts, standalone
+from metaxfam_core.figures.provenance import provenance
 from metaxfam_core.figures.style import CONFIG, VERDICT_COLOURS, Figure
 from metaxfam_core.study.plan import study_of
 

@@ -16,7 +16,6 @@ from metaxfam_core.datasets.features import (
 from metaxfam_core.datasets.kinds import InputKind
 from metaxfam_core.datasets.pool import Pool, per_pool
 from metaxfam_core.errors import UserError
-from metaxfam_core.storage.cache import versions
 
 MOST_COMPONENTS = 512
 
@@ -52,15 +51,9 @@ def preprocessing_label(name: str) -> str:
     return labels.get(name) or f"PCA of {pca_size(name)}"
 
 
-def preprocessing_versions(name: str) -> tuple[tuple[str, int], ...]:
-    """Part of a fit's key, so that a change to a preprocessing never serves the old fits."""
-    steps = (pca_basis, project) if pca_size(name) else (two_point,) * (name == "two_point")
-    return versions(*steps)
-
-
 def prepare(pool: Pool, name: str) -> Preprocessing:
     size = pca_size(name)
-    return Preprocessing(name, pca_basis(pool, size) if size else None)
+    return Preprocessing(name, pca_basis(pool.aimed_at(""), size) if size else None)
 
 
 @per_pool

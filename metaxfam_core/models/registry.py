@@ -12,16 +12,6 @@ from metaxfam_core.storage.digest import digest
 
 Builder = TypeVar("Builder", bound=Callable[[int], Any])
 
-# A fit's key names its estimator's class, unless that draws as the released fits were drawn.
-_RELEASED_CLASSES = {
-    "forest": "ForestRegressor",
-    "cnn": "ConvolutionalRegressor",
-    "ridge": "Ridge",
-    "knn": "KNeighborsRegressor",
-    "mlp": "DenseRegressor",
-    "boosting": "BoostingRegressor",
-}
-
 
 @dataclass(frozen=True)
 class ModelClass:
@@ -86,10 +76,10 @@ def _built_in(
 ) -> ModelClass:
     """The `classifier` is in the estimator's module. It and the shortcut get the same parameters.
 
-    Raise `revision` whenever predictions would have another distribution over seeds.
+    Raise `revision` whenever predictions would have another distribution over seeds, as
+    after a change of estimator or of a preprocessing.
     """
-    module, _, kind = estimator.path.rpartition(".")
-    version = digest(estimator.parameters, revision, *{kind} - {_RELEASED_CLASSES.get(name)})
+    module, version = estimator.path.rpartition(".")[0], digest(estimator.parameters, revision)
     traits["build_classifier"] = replace(estimator, path=f"{module}.{classifier}")
     traits["shortcut"] = shortcut and partial(_call, shortcut, **estimator.parameters)
     return ModelClass(name, label, summary, version, estimator, **traits)

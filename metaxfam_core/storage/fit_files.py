@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from metaxfam_core.storage.archive import read_archive, write_archive
+from metaxfam_core.storage.cache import cached, file_state
 
 SHIPPED = Path(__file__).parent / "shipped" / "fits.npz"
 
 
 @dataclass(frozen=True)
 class FitFile:
-    """`results[prefix][subset]` holds what the store keeps under the key "prefix:subset"."""
+    """`results[prefix][rows]` holds what the store keeps under the key "prefix:rows"."""
 
     index: dict[str, dict[str, Any]] = field(default_factory=dict)
     results: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
@@ -32,15 +32,15 @@ def write_fit_file(path: Path, file: FitFile) -> None:
 
 
 def read_fit_file(path: Path) -> FitFile:
-    return _read(path, path.stat().st_mtime_ns) if path.exists() else FitFile()
+    return _read(path, file_state(path)) if path.exists() else FitFile()
 
 
 def shipped() -> FitFile:
     return read_fit_file(SHIPPED)
 
 
-@lru_cache(maxsize=16)
-def _read(path: Path, _modified: int) -> FitFile:
+@cached
+def _read(path: Path, _state: object) -> FitFile:
     header, arrays = read_archive(path)
     values = iter(np.split(arrays.pop("values"), np.cumsum(arrays.pop("lengths"))))
     results = {name: {key: next(values) for key in keys} for name, keys in header["items"].items()}

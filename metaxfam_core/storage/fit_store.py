@@ -1,11 +1,14 @@
-"""The score store: one diskcache entry a fit, over the shipped and imported results."""
+"""The score store: one diskcache entry a fit, over the shipped and imported results.
+
+A result's key is "prefix:rows". The index has a line for each series and budget that has any.
+"""
 
 import json
 import os
 import sqlite3
 import uuid
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -27,63 +30,46 @@ class Failure:
 
 Result = np.ndarray | Failure
 DAMAGED = Failure("The stored entry is damaged. Retry to compute it again.")
-_IN_RANGE = "FROM Cache WHERE key BETWEEN ? AND ?"
 _BUSY_SECONDS = 60
 _FOLDER_VARIABLE = "METAXFAM_FITS_FOLDER"
 
 
-class _Writer(diskcache.Cache):
-    def clear_prefix(self, prefix: str) -> None:
-        self._sql(f"DELETE {_IN_RANGE}", _key_range(prefix))
-
-    def compact(self) -> None:
-        self._sql("VACUUM")
-        self._sql("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
 def results(prefix: str, fresh: bool = False) -> dict[str, Result]:
-    """The results under a prefix, by subset. Ours win; `fresh` leaves out the shipped ones."""
+    """The results under a prefix, by their rows. Ours win; `fresh` leaves out the shipped ones."""
     return file_results(prefix, fresh) | own_results(prefix)
 
 
 def file_results(prefix: str, fresh: bool = False) -> dict[str, Result]:
-    files = [*[shipped()] * (not fresh), *imported_files().values()]
+    files = [*([] if fresh else [shipped()]), *imported_files().values()]
     return {key: value for file in files for key, value in file.results.get(prefix, {}).items()}
 
 
 def own_results(prefix: str) -> dict[str, Result]:
-    return {subset: _decode(f"{prefix}:{subset}", value) for subset, value in _read(prefix).items()}
+    return {key: _decode(f"{prefix}:{key}", value) for key, value in entries(prefix).items()}
 
 
-def result(prefix: str, subset: str) -> Result | None:
-    key = f"{prefix}:{subset}"
-    if rows := _select("value", (key, key)):
-        return _decode(key, rows[0][0])
+def own_keys(prefix: str) -> list[str]:
+    return [key[len(prefix) + 1 :] for (key,) in _select("key", f"{prefix}:", f"{prefix};")]
+
+
+def result(prefix: str, rows: str) -> Result | None:
+    key = f"{prefix}:{rows}"
+    if own := _select("value", key, key):
+        return _decode(key, own[0][0])
     files = [shipped(), *imported_files().values()]
-    found = (file.results.get(prefix, {}).get(subset) for file in files)
+    found = (file.results.get(prefix, {}).get(rows) for file in files)
     return next((value for value in found if value is not None), None)
-
-
-def some_results(prefix: str, subsets: Collection[str]) -> dict[str, Result]:
-    """As `results`, but of our own entries it reads only these few."""
-    rows = _select("key, value", _key_range(prefix), [f"{prefix}:{each}" for each in subsets])
-    own = {key[len(prefix) + 1 :]: _decode(key, value) for key, value in rows}
-    return file_results(prefix) | own
-
-
-def own_subsets(prefix: str) -> list[str]:
-    return [key[len(prefix) + 1 :] for (key,) in _select("key", _key_range(prefix))]
 
 
 def revisions() -> dict[str, str]:
     """For each prefix with entries here, a token that changes whenever they do."""
-    return _read("revision")
+    return entries("revision")
 
 
 def put(prefix: str, results: Mapping[str, Result]) -> None:
-    with _writing() as cache, cache.transact():
-        for subset, value in results.items():
-            cache.set(f"{prefix}:{subset}", _encode(f"{prefix}:{subset}", value))
+    with writing() as cache:
+        for rows, value in results.items():
+            cache.set(f"{prefix}:{rows}", _encode(f"{prefix}:{rows}", value))
         cache.set(f"revision:{prefix}", uuid.uuid4().hex)
 
 
@@ -98,29 +84,29 @@ def index_entry(series: Any, budget: int, dataset: str, seconds: float | None) -
     }
 
 
-def record(entries: Mapping[str, Any]) -> None:
+def record(lines: Mapping[str, Any]) -> None:
     """List settings in the index, so that readers can find them without a study."""
     known = own_index()
-    with _writing() as cache, cache.transact():
-        for name, entry in entries.items():
+    with writing() as cache:
+        for name, line in lines.items():
             # Datasets with the same content share fits, which count under the first of them.
-            entry = entry | {"dataset": known.get(name, entry)["dataset"]}
-            cache.set(f"catalogue:{name}", json.dumps(entry))
+            line = line | {"dataset": known.get(name, line)["dataset"]}
+            cache.set(f"index:{name}", json.dumps(line))
 
 
-def adopt(version: str, source: str) -> None:
-    """Tie a series from release 0.1, which was not keyed by source, to the source that gives it."""
-    with suppress(UserError), _writing() as cache:
-        cache.set(f"adopted:{version}", source)
+def sources() -> dict[str, str]:
+    """For each version of a user's model, the hash of the source code that it belongs to."""
+    return entries("source")
 
 
-def adopted() -> dict[str, str]:
-    return _read("adopted")
+def record_source(version: str, source: str) -> None:
+    with writing() as cache:
+        cache.set(f"source:{version}", source)
 
 
 def own_index() -> dict[str, Any]:
     found = {}
-    for name, text in _read("catalogue").items():
+    for name, text in entries("index").items():
         # Running a study again rewrites its lines, so a damaged one can be passed over.
         with suppress(ValueError, TypeError):
             found[name] = json.loads(text)
@@ -128,47 +114,38 @@ def own_index() -> dict[str, Any]:
 
 
 def index() -> dict[str, Any]:
-    entries = dict(shipped().index)
-    for file in imported_files().values():
-        entries |= file.index
-    return entries | own_index()
+    files = [shipped(), *imported_files().values()]
+    return {name: line for file in files for name, line in file.index.items()} | own_index()
 
 
 def imported_files() -> dict[Path, FitFile]:
     return {path: read_fit_file(path) for path in sorted(workspace.folder("scores").glob("*.npz"))}
 
 
-def remove(fits: Mapping[str, Collection[str]], emptied: Collection[str]) -> None:
-    """Delete those subsets of those series, with their other outputs and `emptied` index lines."""
-    left = {series: set(own_subsets(f"fit/{series}")) - set(fits[series]) for series in fits}
-    prefixes, lines = revisions(), _read("catalogue")
-    with _writing() as cache:
-        with cache.transact():
-            for prefix in prefixes:
-                if (series := prefix.partition("/")[2]) in fits:
-                    for subset in fits[series]:
-                        cache.delete(f"{prefix}:{subset}")
-                    cache.set(f"revision:{prefix}", uuid.uuid4().hex)
-                    if not left[series]:
-                        cache.clear_prefix(prefix)
-                        cache.delete(f"revision:{prefix}")
-            for line in lines:
-                if line in emptied or not left.get(line.partition("/")[0], True):
-                    cache.delete(f"catalogue:{line}")
-        cache.compact()
+def remove(keys: Mapping[str, Collection[str]], lines: Collection[str]) -> None:
+    """Delete those results under each prefix, and those lines of the index. Then free the space."""
+    with writing() as cache:
+        for prefix, doomed in keys.items():
+            for rows in doomed:
+                cache.delete(f"{prefix}:{rows}")
+            cache.set(f"revision:{prefix}", uuid.uuid4().hex)
+        for line in lines:
+            cache.delete(f"index:{line}")
+    database = workspace.folder("fits") / "cache.db"
+    with (
+        _explaining_errors(database.parent),
+        closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as connection,
+    ):
+        connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _read(prefix: str) -> dict[str, Any]:
-    rows = _select("key, value", _key_range(prefix))
-    return {key[len(prefix) + 1 :]: value for key, value in rows}
+def entries(prefix: str) -> dict[str, Any]:
+    """All whose key starts with "prefix:", as stored, from one scan of the key index."""
+    found = _select("key, value", f"{prefix}:", f"{prefix};")
+    return {key[len(prefix) + 1 :]: value for key, value in found}
 
 
-def _key_range(prefix: str) -> tuple[str, str]:
-    """Every key that starts with "prefix:", for one scan of the key index."""
-    return f"{prefix}:", f"{prefix};"
-
-
-def _select(columns: str, keys: tuple[str, str], among: Sequence[str] = ()) -> list[Any]:
+def _select(columns: str, first: str, last: str) -> list[Any]:
     """Reads past diskcache, which writes whenever it opens and unpickles what it fetches."""
     database, log = (workspace.folder("fits") / name for name in ("cache.db", "cache.db-wal"))
 
@@ -177,9 +154,8 @@ def _select(columns: str, keys: tuple[str, str], among: Sequence[str] = ()) -> l
         with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as connection:
             if not connection.execute("PRAGMA table_info(Cache)").fetchall():
                 return []  # The writer is still creating it.
-            named = f"AND key IN ({','.join('?' * len(among))})" if among else ""
-            statement = f"SELECT {columns} {_IN_RANGE} {named}"
-            return connection.execute(statement, (*keys, *among)).fetchall()
+            statement = f"SELECT {columns} FROM Cache WHERE key BETWEEN ? AND ?"
+            return connection.execute(statement, (first, last)).fetchall()
 
     with _explaining_errors(database.parent):
         if not database.exists():
@@ -225,22 +201,24 @@ def _explaining_errors(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _writing() -> Iterator[_Writer]:
+def writing() -> Iterator[diskcache.Cache]:
+    """One transaction. Those inside it join it."""
     folder = workspace.writable_folder("fits")
     with _explaining_errors(folder):
         database = folder / "cache.db"
         if not database.exists():
             database.touch()
-        yield _writer(folder, database.stat().st_ino)
+        with (cache := _writer(folder, database.stat().st_ino)).transact():
+            yield cache
 
 
 @lru_cache(maxsize=1)
-def _writer(folder: Path, _inode: int) -> _Writer:
+def _writer(folder: Path, _inode: int) -> diskcache.Cache:
     # diskcache expands variables in a path, once. So a folder with $ or % goes in as a variable.
     os.environ[_FOLDER_VARIABLE] = str(folder)
     try:
         # Every value stays inside the database, where a transaction covers it.
-        return _Writer(
+        return diskcache.Cache(
             f"${_FOLDER_VARIABLE}", eviction_policy="none", cull_limit=0, disk_min_file_size=2**30
         )
     finally:

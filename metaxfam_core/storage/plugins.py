@@ -69,7 +69,7 @@ def problems(paths: Iterable[str]) -> list[str]:
 
 
 def launch_plugins() -> tuple[str, ...]:
-    """The files named with `--plugin` when the dashboard was started."""
+    """The files named with `--plugin` in the command that started this process."""
     return tuple(filter(None, os.environ.get(LAUNCH_VARIABLE, "").split(os.pathsep)))
 
 

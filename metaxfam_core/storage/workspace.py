@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from platformdirs import user_data_path
 
 from metaxfam_core.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 _SAFE_NAME = re.compile(r"\w[\w.-]{0,63}")
 # Windows takes these for devices, and drops a final dot. A workspace may be copied to it.
 _RESERVED_NAME = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9])(\..*)?|.*\.", re.IGNORECASE)
@@ -30,10 +31,11 @@ def home() -> Path:
 
 
 def folder(name: str) -> Path:
-    """A sub-folder, which may not exist yet. A workspace from a newer release is refused."""
+    """A sub-folder, which may not exist yet. An older workspace is migrated; a newer, refused."""
     marker = home() / "workspace.json"
-    if marker.exists():
-        read_json(marker)
+    if marker.exists() and _read_with_format(marker)[1] < FORMAT:
+        # The migration needs datasets and studies, so it lies above this layer.
+        import_module("metaxfam_core.migration").migrate()
     return home() / name
 
 
@@ -101,14 +103,27 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
     write_bytes(path, json.dumps({"format": FORMAT, **content}).encode())
 
 
+def write_unless_newer(path: Path, content: dict[str, Any]) -> None:
+    """A damaged file may be replaced, but not one from a newer release."""
+    found = FORMAT
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        found = int(json.loads(path.read_bytes())["format"])
+    check_format(found, path)
+    write_json(path, content)
+
+
 def read_json(path: Path) -> dict[str, Any]:
+    return _read_with_format(path)[0]
+
+
+def _read_with_format(path: Path) -> tuple[dict[str, Any], int]:
     try:
         content: dict[str, Any] = json.loads(_patiently(path.read_bytes))
         found = int(content.pop("format"))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is damaged. Delete it, or restore it from a backup.") from error
     check_format(found, path)
-    return content
+    return content, found
 
 
 def _patiently(action: Callable[[], Value]) -> Value:

@@ -1,30 +1,17 @@
-"""What identifies a stored result."""
+"""What identifies a stored fit: its series, and its rows."""
 
 from dataclasses import astuple, dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from metaxfam_core.storage.digest import digest
-from metaxfam_core.study.subsets import Subset
-
-# What training gives: "fit", which is each family's error sum, or "predictions", "check",
-# "split", "unlabelled" or a `Training.output`. Each has keys of its own.
-Output = str
-
-
-class Setting(NamedTuple):
-    target: str
-    model: str
-    preprocessing: str
-    budget: int
+from metaxfam_core.study.rows import Rows
+from metaxfam_core.study.setting import Setting
 
 
 @dataclass(frozen=True)
 class Series:
-    """Everything that decides a fit except its training families.
-
-    `corrected` marks a series whose fits under the unmarked key depended on a unit or on round-off.
-    """
+    """A model, a pool and its labels: everything that decides a fit except its rows."""
 
     pool: str
     target: str
@@ -32,24 +19,19 @@ class Series:
     version: str
     preprocessing: str
     seed: int
-    corrected: bool = False
 
     @cached_property
     def id(self) -> str:
-        return digest(*astuple(self)[: None if self.corrected else -1])
+        return digest(*astuple(self))
 
-    def prefix(self, output: Output = "fit") -> str:
-        """The start of its keys. A key is "prefix:subset", so a series is read in one scan."""
-        return f"{output}/{self.id}"
+    def prefix(self, predictions: bool = False) -> str:
+        """Where the store keeps its fits' error totals, or the predictions of a few of them."""
+        return f"{'predictions' if predictions else 'fit'}/{self.id}"
 
     def setting(self, budget: int) -> Setting:
         return Setting(self.target, self.model, self.preprocessing, budget)
 
 
-@lru_cache(maxsize=2**16)
-def subset_key(subset: Subset) -> str:
-    return ".".join(map(str, subset))
-
-
-def subset_of(key: str) -> Subset:
-    return tuple(map(int, filter(None, key.split("."))))
+class Fit(NamedTuple):
+    series: Series
+    rows: Rows

@@ -1,22 +1,22 @@
-"""A study checked against its dataset, and the fits that it calls for."""
+"""The one route from a study to its pool, and to the fits that it calls for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from math import comb
 
-from metaxfam_core.datasets.dataset import LEAST_FAMILY_ROWS, Dataset
+from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.deduplicate import deduplicated
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.datasets.pool import LabelledPool, Pool, make_pool
 from metaxfam_core.errors import UserError, unknown_name
-from metaxfam_core.models.outdated import needs_correction
-from metaxfam_core.models.preprocessing import checked_preprocessing, preprocessing_versions
+from metaxfam_core.models.preprocessing import checked_preprocessing
 from metaxfam_core.models.registry import ModelClass, needs_classes, trainable_models
 from metaxfam_core.storage import fit_store, plugins
-from metaxfam_core.storage.digest import digest
-from metaxfam_core.study.keys import Series, Setting
+from metaxfam_core.study.keys import Series
+from metaxfam_core.study.rows import Rows
+from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.spec import MOST_SUBSETS, Study
 from metaxfam_core.study.subsets import Scope, Subset
 
@@ -25,11 +25,11 @@ MOST_FITS = 1_000_000
 
 @dataclass(frozen=True)
 class PlannedFits:
-    """The subsets that a plan asks of one series at one budget."""
+    """The fits that a plan asks of one series, each on `budget` whole families."""
 
     series: Series
     budget: int
-    subsets: tuple[Subset, ...]
+    rows: tuple[Rows, ...]
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Plan:
     notes: tuple[str, ...] = ()
 
     @property
+    def key(self) -> tuple[object, ...]:
+        return self.labelled.id, self.study, *(self.models[m].version for m in self.study.models)
+
+    @property
     def settings(self) -> list[Setting]:
         study = self.study
         grid = product(study.targets, study.models, study.preprocessing, study.budgets)
@@ -53,21 +57,7 @@ class Plan:
 
     def series(self, target: str, model: str, preprocessing: str, seed: int) -> Series:
         version = self.models[model].version
-        if steps := preprocessing_versions(preprocessing):
-            # A user's model must still know its own series, so its version stays legible.
-            legible = f"{version}+{digest(steps)}"
-            version = legible if self.models[model].is_users else digest(version, steps)
-        corrected = needs_correction(self.labelled, target, self.models[model], preprocessing)
-        return Series(self.labelled.id, target, model, version, preprocessing, seed, corrected)
-
-    def has_outdated_fits(self) -> bool:
-        """Whether some series has outdated fits stored, and fewer of its own."""
-        corrected = {each.series for each in self.fits if each.series.corrected}
-        return any(
-            len(fit_store.own_subsets(replace(each, corrected=False).prefix()))
-            > len(fit_store.own_subsets(each.prefix()))
-            for each in corrected
-        )
+        return Series(self.labelled.id, target, model, version, preprocessing, seed)
 
     def draws(self, budget: int) -> int:
         return min(self.study.max_subsets, comb(len(self.scope.families), budget))
@@ -85,14 +75,34 @@ class Plan:
         fits = []
         for seed in self.study.seeds:
             draws = self.draws if seed == self.study.seeds[0] else self.repeat_draws
-            drawn = {k: tuple(self.scope.subsets(k, draws(k)).values()) for k in self.study.budgets}
+            drawn = {
+                budget: tuple(map(Rows, self.scope.subsets(budget, draws(budget)).values()))
+                for budget in self.study.budgets
+            }
             for target, model, preprocessing, budget in self.settings:
                 series = self.series(target, model, preprocessing, seed)
                 fits.append(PlannedFits(series, budget, drawn[budget]))
         return fits
 
+    def fits_on(self, rows: Sequence[Rows]) -> list[PlannedFits]:
+        """The fits of its series on these rows, in place of its own."""
+        sizes = dict.fromkeys(len(each.families) for each in rows)
+        return [
+            PlannedFits(series, size, tuple(each for each in rows if len(each.families) == size))
+            for series in dict.fromkeys(planned.series for planned in self.fits)
+            for size in sizes
+        ]
+
+    def scoring(self, test_families: Sequence[str]) -> "Plan":
+        """The same plan with other test families, less the budgets that those rule out."""
+        scope = Scope(self.scope.families, self.family_indices(test_families))
+        budgets = tuple(each for each in self.study.budgets if each <= scope.largest_budget)
+        study = replace(self.study, test_families=tuple(test_families), budgets=budgets)
+        return _scoped(replace(self, study=study))
+
     def family_indices(self, names: Iterable[str]) -> Subset:
-        return _indices(self.labelled.families, _known(self.labelled.pool, names))
+        families = self.labelled.families
+        return tuple(sorted({families.index(name) for name in _known(self.labelled.pool, names)}))
 
     def family_label(self, name: str) -> str:
         return self.labelled.pool.family_label(name)
@@ -101,47 +111,32 @@ class Plan:
         return sorted(self.labelled.families[family] for family in subset)
 
 
-def make_plan(study: Study, all_rows: bool = False) -> Plan:
-    """Any mistake in the study, or a size past the limits, raises UserError at once.
-
-    With `all_rows`, the pool is the whole dataset, with NaN for a missing label. It is for advice.
-    """
-    dataset = load_dataset(study.dataset)
-    if study.deduplicate:
-        whole, dataset = dataset, deduplicated(dataset, study.deduplicate == "control")
-        study = _among(study, make_pool(whole).pool, dataset.families)
+def pool_of(study: Study, all_rows: bool = False) -> LabelledPool:
+    """With `all_rows`, the pool is the whole dataset, with NaN for a missing label: for advice."""
+    dataset, rows = load_dataset(study.dataset), study.rows_per_family
     if all_rows:
-        dataset = dataset.all_rows
-        study = replace(study, rows_per_family=max(len(dataset.family_index), LEAST_FAMILY_ROWS))
-    labelled = make_pool(dataset, study.rows_per_family, study.pilot_size, study.pilot_seed)
-    everyone = tuple(range(len(dataset.families)))
-    study = replace(
-        study,
-        families=_known(labelled.pool, study.families),
-        test_families=_known(labelled.pool, study.test_families),
-    )
-    scope = Scope(
-        _indices(dataset.families, study.families) or everyone,
-        _indices(dataset.families, study.test_families),
-    )
+        dataset, rows = dataset.all_rows, len(dataset.all_rows.family_index)
+    elif study.deduplicate:
+        dataset = deduplicated(dataset, study.deduplicate == "control")
+    return make_pool(dataset, rows, study.pilot_size, study.pilot_seed)
+
+
+def make_plan(study: Study, all_rows: bool = False) -> Plan:
+    """Any mistake in the study, or a size past the limits, raises UserError at once."""
+    dataset, labelled = load_dataset(study.dataset), pool_of(study, all_rows)
     trainable = trainable_models(study.plugins)
     models = {
         name: trainable.get(name, model)
         for name, model in (trainable | _imported_models(labelled)).items()
         if (dataset.kind.is_picture or not model.images)
     }
-    names = (checked_preprocessing(name, dataset.kind) for name in study.preprocessing)
     study = replace(
-        study,
+        _among(study, dataset, labelled.families) if study.deduplicate else study,
         targets=study.targets or (default_target(dataset),),
         models=study.models or dataset.kind.default_models,
-        preprocessing=tuple(names),
-        budgets=study.budgets or (scope.usual_budget(2),),
+        preprocessing=tuple(checked_preprocessing(p, dataset.kind) for p in study.preprocessing),
     )
-    plan = Plan(study, labelled, scope, models)
-    _check_names(plan)
-    _check_size(plan)
-    return plan
+    return _scoped(Plan(study, labelled, Scope(()), models))
 
 
 def study_of(plan: Plan, settings: list[Setting]) -> Study:
@@ -163,27 +158,36 @@ def core_count() -> int:
     return int(cpu_count())
 
 
-def _among(study: Study, everyone: Pool, kept: tuple[str, ...]) -> Study:
+def _scoped(plan: Plan) -> Plan:
+    """With its families and budgets filled in, and everything checked."""
+    named = plan.study.families, plan.study.test_families
+    families, tested = (_known(plan.labelled.pool, each) for each in named)
+    scope = Scope(*map(plan.family_indices, (families or plan.labelled.families, tested)))
+    budgets = plan.study.budgets or (scope.usual_budget(2),)
+    study = replace(plan.study, families=families, test_families=tested, budgets=budgets)
+    plan = replace(plan, study=study, scope=scope)
+    _check_names(plan)
+    _check_size(plan)
+    return plan
+
+
+def _among(study: Study, everyone: Dataset, kept: tuple[str, ...]) -> Study:
     """The study less the families that have too few rows without their duplicates."""
     named, tested = (_known(everyone, each) for each in (study.families, study.test_families))
     families = tuple(name for name in named if name in kept)
-    if lost := [name for name in (*tested, *named * (not families)) if name not in kept]:
+    if lost := [name for name in (*tested, *(families or named)) if name not in kept]:
         raise UserError(f"Without duplicates, too few rows remain in {', '.join(lost)}.")
     return replace(study, families=families)
 
 
-def _known(pool: Pool, names: Iterable[str]) -> tuple[str, ...]:
+def _known(data: Dataset | Pool, names: Iterable[str]) -> tuple[str, ...]:
     """The families' own names, from those or from the words that pages show."""
-    families = pool.families
-    spellings = {spell(name): name for spell in (pool.family_label, str) for name in families}
+    families = data.families
+    spellings = {spell(name): name for spell in (data.family_label, str) for name in families}
     try:
         return tuple(spellings[name] for name in names)
     except KeyError as error:
         raise unknown_name("family", error.args[0], families) from None
-
-
-def _indices(families: tuple[str, ...], names: Iterable[str]) -> Subset:
-    return tuple(sorted(set(map(families.index, names))))
 
 
 def _imported_models(labelled: LabelledPool) -> dict[str, ModelClass]:
@@ -192,7 +196,7 @@ def _imported_models(labelled: LabelledPool) -> dict[str, ModelClass]:
         for file in fit_store.imported_files().values()
         for entry in file.index.values()
     )
-    summary = "Trained elsewhere; its scores were imported."
+    summary = "Only its scores are here, so it cannot be trained."
     return {
         series.model: ModelClass(series.model, series.model, summary, series.version, None)
         for series in found
@@ -209,7 +213,9 @@ def _check_names(plan: Plan) -> None:
         if model not in plan.models:
             error = unknown_name("model for this dataset", model, plan.models)
             raise UserError(" ".join([str(error), *plugins.problems(study.plugins)]))
-        numbers = [each for each in study.targets if each not in plan.labelled.pool.classes]
+        numbers = [
+            each for each in study.targets if not plan.labelled.pool.kind_of(each).is_classes
+        ]
         if numbers and plan.models[model].classes_only:
             raise needs_classes(model, numbers[0])
 

@@ -11,6 +11,7 @@ import tomli_w
 
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.storage.digest import digest
+from metaxfam_core.storage.plugins import launch_plugins
 from metaxfam_core.storage.text import decoded
 
 BUILT_IN_FOLDER = Path(__file__).parent / "built_in"
@@ -89,9 +90,6 @@ class Study:
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_mapping())
 
-    def with_plugins(self, paths: tuple[str, ...]) -> "Study":
-        return replace(self, plugins=self.plugins + paths)
-
 
 def study_from_mapping(content: Mapping[str, Any]) -> Study:
     keys = [field.name for field in fields(Study)]
@@ -149,6 +147,10 @@ StudyLike = Study | Mapping[str, Any] | str | Path
 
 
 def as_study(study: StudyLike) -> Study:
+    """A file or a built-in study also gets the plug-ins that the command named."""
     if isinstance(study, Study):
         return study
-    return study_from_mapping(study) if isinstance(study, Mapping) else read_study(study)
+    if isinstance(study, Mapping):
+        return study_from_mapping(study)
+    read = read_study(study)
+    return replace(read, plugins=(*read.plugins, *launch_plugins()))

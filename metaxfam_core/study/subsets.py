@@ -4,9 +4,10 @@ import hashlib
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice
 from math import comb
+
+from metaxfam_core.storage.cache import cached
 
 Subset = tuple[int, ...]
 
@@ -46,7 +47,7 @@ class Scope:
         return {position: subset for position, subset in drawn if held_out.isdisjoint(subset)}
 
 
-@lru_cache(maxsize=32)
+@cached
 def first_subsets(families: tuple[int, ...], budget: int, count: int) -> tuple[Subset, ...]:
     return tuple(islice(seeded_order(families, budget), count))
 

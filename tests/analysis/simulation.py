@@ -14,8 +14,8 @@ from scipy.spatial.distance import cdist
 from metaxfam_core.analysis import rule
 from metaxfam_core.analysis.correlation import leaving_out, replicates
 from metaxfam_core.analysis.fit_table import membership
-from metaxfam_core.analysis.ranks import ranked, spearman
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.analysis.statistics.ranks import ranked, spearman
+from metaxfam_core.study.setting import Setting
 
 SETTINGS = [Setting(*each, 2) for each in product("xyz", ["a", "b"], ["raw"])]
 

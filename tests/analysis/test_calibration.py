@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from metaxfam_core.analysis.jackknife import estimate
+from metaxfam_core.analysis.statistics.jackknife import estimate
 from tests.analysis import simulation
 from tests.support import ROOT
 

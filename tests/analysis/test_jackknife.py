@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.sparse import csc_array
 
 from metaxfam_core.analysis import jackknife
-from metaxfam_core.analysis.ranks import CORRELATIONS, percentiles, ranked, spearman
+from metaxfam_core.analysis.statistics.ranks import CORRELATIONS, percentiles, ranked, spearman
 from tests.analysis import simulation
 
 REFERENCES = {

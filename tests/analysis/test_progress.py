@@ -14,7 +14,7 @@ from scipy.stats import rankdata
 from metaxfam_core import Study, results
 from metaxfam_core.analysis import steps
 from metaxfam_core.analysis.progress import working_out
-from metaxfam_core.analysis.ranks import centred_ranks
+from metaxfam_core.analysis.statistics.ranks import centred_ranks
 from metaxfam_core.analysis.results import read_study
 from metaxfam_core.criteria import costs
 from metaxfam_core.storage import cache

@@ -11,8 +11,8 @@ from metaxfam_core import Study, criterion, results
 from metaxfam_core.analysis import picks
 from metaxfam_core.analysis.advice.search import Aim
 from metaxfam_core.analysis.correlation import correlate
-from metaxfam_core.analysis.first_picks import first_picks, outcomes, usefulness
-from metaxfam_core.analysis.ranks import ranked
+from metaxfam_core.analysis.statistics.first_picks import first_picks, outcomes, usefulness
+from metaxfam_core.analysis.statistics.ranks import ranked
 from metaxfam_core.analysis.results import read_study
 from metaxfam_core.analysis.scores import scores_of
 from metaxfam_core.criteria.registry import built_in_criteria

@@ -10,7 +10,7 @@ from metaxfam_core.analysis import cost_table
 from metaxfam_core.api import advice, picks, views
 from metaxfam_core.api.results import read_pool, read_study
 from metaxfam_core.datasets.library import save_dataset
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.plan import make_plan
 from tests.analysis.planted import noise, plant
 from tests.support import saved, table_dataset

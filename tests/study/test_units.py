@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import metaxfam_core as mx
-from metaxfam_core.analysis.ranks import spearman
+from metaxfam_core.analysis.statistics.ranks import spearman
 from metaxfam_core.analysis.scores import scores_of
 from metaxfam_core.analysis.subsets import subsets_table
 from metaxfam_core.api.results import read_study

@@ -1,22 +1,16 @@
 """Error against the budget, for whole families and for an even spread of as many labels."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from metaxfam_core.analysis.advice.comparison import (
-    Reader,
-    left_out,
-    record,
-    stored_result,
-)
-from metaxfam_core.analysis.advice.search import Question, cheapest
-from metaxfam_core.analysis.fit_table import FitTable, errors
-from metaxfam_core.study.keys import Series
+from metaxfam_core.analysis.advice.comparison import barred_families, record
+from metaxfam_core.analysis.advice.search import Question, cheapest, question_on
+from metaxfam_core.analysis.fit_table import errors
+from metaxfam_core.analysis.results import Results
+from metaxfam_core.study.keys import Fit
+from metaxfam_core.study.rows import Rows
+from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.subsets import Subset, first_subsets
-from metaxfam_core.study.trainings import Training
 
 SAMPLE = 12
 _BUDGETS = (1, 2, 4, 8)
@@ -25,56 +19,36 @@ _FRACTIONS = (1 / 8, 1 / 4, 1 / 2)
 _FEWEST_LABELS = 8
 
 # Each fit of the curve, with its budget and its part: spread, sample, recommended or known.
-Points = list[tuple[float, str, Training]]
+_Points = list[tuple[float, str, Rows]]
 
 
-def curve_budgets(question: Question) -> list[int]:
+def _budgets(question: Question) -> list[int]:
     largest = min(question.plan.scope.usual_budget(_BUDGETS[-1]), len(question.allowed))
     return sorted({min(budget, largest) for budget in _BUDGETS} - {0})
 
 
 def recommended_subsets(question: Question) -> list[Subset]:
     """The criterion's first choice at each budget that holds the required families."""
-    budgets = (each for each in curve_budgets(question) if each >= len(question.required))
+    budgets = (each for each in _budgets(question) if each >= len(question.required))
     return [cheapest(question, budget)[0][0] for budget in budgets]
 
 
-def curve_points(
-    question: Question, recommended: list[Subset], known: Iterable[FitTable]
-) -> Points:
-    """A random sample of each budget's subsets, with the best of those `known` from studies."""
-    plan, allowed = question.plan, question.allowed
-    size = np.isin(plan.labelled.pool.family_index, allowed).sum() / len(allowed)
-    points: Points = []
-    studied = {fits.subsets.shape[1]: fits for fits in known}
-    for budget in (*_FRACTIONS, *curve_budgets(question)):
-        spread = Training("spread", round(budget * size), left_out(plan, question.excluded))
-        picks = [("recommended", each) for each in recommended if len(each) == budget]
-        if isinstance(budget, int):
-            picks += [("sample", each) for each in first_subsets(allowed, budget, SAMPLE)]
-            if fits := studied.get(budget):
-                ranked = fits.subsets[np.argsort(errors(fits, question.score), kind="stable")]
-                usable = ranked[np.isin(ranked, allowed).all(axis=1)]
-                picks += [("known", tuple(each)) for each in usable[:1].tolist()]
-        if picks or spread.labels >= _FEWEST_LABELS:
-            points.append((budget, "spread", spread))
-        points += [(budget, part, replace(spread, name="pick", pick=each)) for part, each in picks]
-    return points
-
-
-def curve_table(
-    question: Question, series: Series, points: Points, read: Reader = stored_result
-) -> pd.DataFrame:
-    """A row for each line and budget, from the fits that are stored so far.
+def budget_curve(
+    results: Results, setting: Setting, excluded: Subset, recommended: list[Subset]
+) -> tuple[pd.DataFrame, list[Rows]]:
+    """A row for each line and budget from the fits stored so far, and all the fits that it takes.
 
     `choice` is best, recommended, typical (the sample's median) or spread. `among` counts subsets.
     """
-    plan, column = question.plan, question.plan.labelled.pool.kind_of(series.target).error.column
+    question, series = question_on(results, setting.target, excluded), results.fits[setting].series
+    plan, column = results.plan, question.score.kind.error.column
+    studied = results.at(setting._replace(budget=budget) for budget in _budgets(question))
+    points = _points(question, recommended, studied)
     fitted = pd.DataFrame(
         [
-            {"budget": budget, "part": part, "pick": training.pick} | found
-            for budget, part, training in points
-            if (found := record(plan, series, training, read))
+            {"budget": budget, "part": part, "pick": rows.families} | found
+            for budget, part, rows in points
+            if (found := record(results, Fit(series, rows), rows.families))
         ],
         columns=["budget", "part", "pick", "labels", column, "baseline"],
     )
@@ -93,4 +67,25 @@ def curve_table(
                 values = row.labels, row[column], row.baseline
                 records.append((choice, series.model, budget, *values, names, len(group)))
     columns = ["choice", "model", "budget", "labels", column, "baseline", "families", "among"]
-    return pd.DataFrame(records, columns=columns)
+    return pd.DataFrame(records, columns=columns), list(dict.fromkeys(r for *_, r in points))
+
+
+def _points(question: Question, recommended: list[Subset], studied: Results) -> _Points:
+    """A random sample of each budget's subsets, with the best of those that studies have fitted."""
+    plan, allowed = question.plan, question.allowed
+    size = np.isin(plan.labelled.pool.family_index, allowed).sum() / len(allowed)
+    barred, points = barred_families(plan, question.excluded), _Points()
+    known = {setting.budget: fits for setting, fits in studied.fits.items()}
+    for budget in (*_FRACTIONS, *known):
+        labels = round(budget * size)
+        picks = [("recommended", each) for each in recommended if len(each) == budget]
+        if isinstance(budget, int):
+            picks += [("sample", each) for each in first_subsets(allowed, budget, SAMPLE)]
+            order = np.argsort(errors(known[budget], question.score), kind="stable")
+            ranked = known[budget].subsets[order]
+            usable = ranked[np.isin(ranked, allowed).all(axis=1)]
+            picks += [("known", tuple(each)) for each in usable[:1].tolist()]
+        if picks or labels >= _FEWEST_LABELS:
+            points.append((budget, "spread", Rows((), labels, barred, spread=True)))
+        points += [(budget, part, Rows(each, labels, barred)) for part, each in picks]
+    return points

@@ -20,8 +20,8 @@ _EVEN_SHARE = 0.5
 _MOST_CHOSEN, _MOST_CANDIDATES, _MOST_SAMPLED = 1_000, 3_000, 1_500
 
 
-@cached()
-def rows_to_label(
+@cached
+def most_useful_rows(
     pool: Pool,
     count: int,
     free: np.ndarray,

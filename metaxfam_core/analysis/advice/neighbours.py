@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from metaxfam_core.analysis.advice.comparison import scored_rows
+from metaxfam_core.analysis.picks import unseen_rows
 from metaxfam_core.criteria.pairwise import BLOCK_ROWS, squared_distances
 from metaxfam_core.datasets.features import components, flat_inputs
 from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.study.plan import Plan
-from metaxfam_core.study.trainings import Training
+from metaxfam_core.study.rows import Rows
 
 NEIGHBOURS = 5
 FAR_PERCENTILE = 95
@@ -15,17 +15,17 @@ _MOST_ROWS = 4_000
 _MOST_TRAINING_VALUES = 20_000_000
 
 
-def expected_ratio(plan: Plan, target: str, pick: Training, spread: Training) -> float:
+def expected_ratio(plan: Plan, target: str, pick: Rows, spread: Rows) -> float:
     """The pick's error over the spread's, if each row were predicted from its nearest five.
 
     Where labels are missing, it is the ratio of the mean distances to the nearest training row.
     """
     pool, labels = plan.labelled.pool, plan.labelled.labels[target]
-    scored, measure = _thinned(scored_rows(plan, target, pick)), pool.kind_of(target).error
-    points = components(pool)
+    scored = _thinned(unseen_rows(plan, target, pick, pick.families))
+    points, measure = components(pool), pool.kind_of(target).error
 
-    def error(training: Training) -> float:
-        rows = _thinned(training.rows(pool))
+    def error(way: Rows) -> float:
+        rows = _thinned(way.training(pool))
         squared = squared_distances(*(points[pool.input_index[each]] for each in (scored, rows)))
         if np.isnan(labels).any():
             return float(np.sqrt(squared.min(axis=1)).mean())

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaxfam_core.analysis.cost_table import in_score_units
-from metaxfam_core.analysis.fit_table import membership, scored_families
+from metaxfam_core.analysis.cost_table import COSTS_VERSION, in_score_units
+from metaxfam_core.analysis.fit_table import counted_families
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import Score, combined, moments
+from metaxfam_core.analysis.scores import Score, moments
+from metaxfam_core.analysis.statistics.tables import combined
 from metaxfam_core.criteria.costs import cost_matrix
 from metaxfam_core.criteria.definition import Criterion
-from metaxfam_core.criteria.registry import built_in_criteria
+from metaxfam_core.criteria.registry import applicable_criteria
 from metaxfam_core.datasets.pool import LabelledPool
 from metaxfam_core.errors import UserError
-from metaxfam_core.storage.cache import cached
+from metaxfam_core.storage.cache import cached, stored
 from metaxfam_core.storage.digest import digest
 from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.subsets import Scope, Subset, first_subsets
@@ -49,12 +50,10 @@ class Aim(NamedTuple):
 
     def combine(self, matrix: np.ndarray, subsets: np.ndarray) -> np.ndarray:
         """One cost a subset, combined over its unseen families as the score is."""
-        if np.isnan(self.labelled.labels[self.target]).any():
-            scored = np.isin(np.arange(len(self.labelled.families)), self.scope.scored)
-        else:
-            scored = scored_families(moments(self.labelled, self.target), self.scope, self.score)
-        counted = ~membership(subsets, len(scored)) & scored
-        return combined(self.score, matrix, counted)
+        scorable = np.ones(len(self.labelled.families), bool)
+        if not np.isnan(self.labelled.labels[self.target]).any():
+            scorable = self.score.scorable(moments(self.labelled, self.target))
+        return combined(matrix, counted_families(subsets, self.scope, scorable), self.score.combine)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +66,10 @@ class Question:
     required: Subset = ()
     excluded: Subset = ()
 
-    def __post_init__(self) -> None:
-        if clash := set(self.required) - set(self.allowed):
-            names = ", ".join(self.plan.family_names(clash))
-            raise UserError(f"{names} cannot be both required and kept out of training.")
-        if not self.allowed:
-            raise UserError("Every family is kept out of training. Allow at least one.")
-
     @property
     def key(self) -> tuple[object, ...]:
         plan, rules = self.plan, (self.required, self.excluded)
-        return plan.labelled.id, plan.scope, self.targets, self.score, self.criterion.key, rules
+        return plan.labelled.id, plan.scope, self.targets, self.score.key, self.criterion.key, rules
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -85,7 +77,7 @@ class Question:
 
     @property
     def allowed(self) -> Subset:
-        return tuple(each for each in self.plan.scope.candidates if each not in self.excluded)
+        return allowed_families(self.plan, self.required, self.excluded)
 
     @property
     def free(self) -> list[int]:
@@ -125,18 +117,29 @@ class Question:
 
     def allowance(self, work: int) -> int:
         """How many subsets that much work can try."""
-        pool = self.plan.labelled.pool
-        count = work // len(pool.families)
-        if self.criterion.sees_target and self.targets[0] in pool.classes:
+        count = work // len(self.plan.labelled.families)
+        if self.criterion.sees_target and self.score.kind.is_classes:
             return min(count, max(work // _CLASSIFIER_WORK, _FEWEST_CLASSIFIERS))
         return count
+
+
+def allowed_families(plan: Plan, required: Subset, excluded: Subset) -> Subset:
+    """Those that may be trained on."""
+    allowed = tuple(each for each in plan.scope.candidates if each not in excluded)
+    if clash := set(required) - set(allowed):
+        names = ", ".join(plan.family_names(clash))
+        raise UserError(f"{names} cannot be both required and kept out of training.")
+    if not allowed:
+        raise UserError("Every family is kept out of training. Allow at least one.")
+    return allowed
 
 
 def question_on(results: Results, target: str, excluded: Subset = ()) -> Question:
     """The default question, about the pool and score that some results were read for."""
     plan = replace(results.plan, study=replace(results.plan.study, targets=(target,)))
-    score = results.score.for_kind(plan.labelled.pool.kind_of(target))
-    return Question(plan, score, built_in_criteria()[ADVISER], (), excluded)
+    pool = plan.labelled.pool.aimed_at(target)
+    score, adviser = results.score.for_kind(pool.target_kind), applicable_criteria(pool)[ADVISER]
+    return Question(plan, score, adviser, (), excluded)
 
 
 def cheapest(
@@ -180,13 +183,13 @@ def best_changes(question: Question, subset: Subset) -> tuple[Subset, Subset]:
     return next(iter(grown), ()), better if search.costs[better] < search.costs[subset] else ()
 
 
-@cached("stored")
+@stored(COSTS_VERSION)
 def _cheapest(question: Question, budget: int, work: int, top: int) -> np.ndarray:
     """A row for each of the best subsets: its cost, then its members."""
     return _Search(question, question.required).best(budget, work, top)
 
 
-@cached("stored")
+@stored(COSTS_VERSION)
 def _redrawn_winners(question: Question, budget: int) -> np.ndarray:
     """Each search is short, and starts afresh, so that it does not favour the first answer."""
     winners = []
@@ -208,7 +211,7 @@ def _with_new_pilot(labelled: LabelledPool, seed: int) -> LabelledPool:
     return replace(labelled, id=name, pool=pool)
 
 
-@cached()
+@cached
 def _usual_cost(question: Question, target: str) -> float:
     subsets = first_subsets(question.allowed, min(2, len(question.allowed)), _YARDSTICKS)
     sizes = np.abs(question.aim(target).costs(question.criterion, subsets))

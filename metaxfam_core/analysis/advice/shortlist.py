@@ -9,11 +9,12 @@ import pandas as pd
 from metaxfam_core.analysis.advice.comparison import alternatives, comparison_table
 from metaxfam_core.analysis.advice.neighbours import expected_ratio
 from metaxfam_core.analysis.advice.search import REDRAWS, Question, cheapest, staying_shares
-from metaxfam_core.analysis.fit_table import FitTable, errors
+from metaxfam_core.analysis.fit_table import errors
 from metaxfam_core.analysis.picks import FEWEST_FOR_PERCENTILE, real_score
-from metaxfam_core.analysis.ranks import percentiles
+from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.statistics.ranks import percentiles
+from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.errors import counted
-from metaxfam_core.study.keys import Series
 from metaxfam_core.study.subsets import Subset
 
 # An estimate outranks only the fitted subsets that fell below this real percentile.
@@ -32,15 +33,18 @@ def estimate(question: Question, budget: int, top: int = 10) -> Estimate:
 
 
 def shortlist(
-    question: Question, estimated: Estimate, fits: Sequence[FitTable], top: int, real_first: bool
+    question: Question, estimated: Estimate, results: Results, top: int, real_first: bool
 ) -> pd.DataFrame:
-    """Best first. `percentile` is real, and averaged over the settings that fitted the subset."""
+    """Best first. `percentile` is real, and averaged over the settings that fitted the subset.
+
+    Its last note says what the first subset costs against a spread.
+    """
     plan, costs = question.plan, dict(estimated.best)
     budget = len(estimated.best[0][0])
-    fits = [each for each in fits if len(each) >= FEWEST_FOR_PERCENTILE and not each.outdated]
+    studied = [each for each, fits in results.fits.items() if len(fits) >= FEWEST_FOR_PERCENTILE]
     # A percentile on only some of the targets would not answer the question.
-    fits = fits if {each.series.target for each in fits} == set(question.targets) else []
-    real = _real_percentiles(question, fits, list(costs))
+    studied = studied if {each.target for each in studied} == set(question.targets) else []
+    real = _real_percentiles(question, results.only(studied), list(costs))
     order = list(costs)
     if real_first and real:
         ranked = dict.fromkeys(costs, float(_ESTIMATE_PERCENTILE)) | real
@@ -57,24 +61,29 @@ def shortlist(
     if real:
         table["percentile"] = [real.get(subset, np.nan) for subset in order]
     table.attrs["exhaustive"] = question.is_exhaustive(budget)
-    table.attrs["notes"] = _limits(question, estimated, fits if real_first else [])
+    table.attrs["notes"] = [
+        *_limits(question, estimated, results.only(studied if real_first else [])),
+        _restriction(question, order[0], results),
+    ]
     return table
 
 
-def restriction_note(question: Question, subset: Subset, series: Sequence[Series]) -> str:
+def _restriction(question: Question, subset: Subset, results: Results) -> str:
     """What keeping to these families costs against a spread: measured, if those fits are stored."""
     plan, ratios = question.plan, []
-    pick, *_, spread = alternatives(plan, subset, question.excluded)
-    for each in series:
-        if len(both := comparison_table(plan, [each], [pick, spread])) == 2:
-            own, least = both[plan.labelled.pool.kind_of(each.target).error.column]
-            ratios += [(each.target, own / least)] if least else []
+    ways = alternatives(plan, subset, question.excluded)
+    pick, spread = ways["pick"], ways["spread"]
+    for setting, fits in results.fits.items():
+        both = comparison_table(results, [fits.series], {"pick": pick, "spread": spread})
+        if len(both) == 2:
+            own, least = both[question.score.kind.error.column]
+            ratios += [(setting.target, own / least)] if least else []
     is_real = {target for target, _ in ratios} == set(question.targets)
     if not is_real:
         ratios = [(each, expected_ratio(plan, each, pick, spread)) for each in question.targets]
     ratio = float(np.mean([ratio for _, ratio in ratios]))
     kept = f"Keeping to the {counted(len(subset), 'recommended family', 'recommended families')}"
-    other = f"the same {pick.labels:,} labels spread evenly over {len(question.allowed)} families"
+    other = f"the same {pick.reserved:,} labels spread evenly over {len(question.allowed)} families"
     if np.isnan(ratio) or len(subset) == len(question.allowed):
         return f"{kept} cannot be compared with an even spread on these rows."
     if np.isnan(plan.labelled.labels[question.targets[0]]).any():
@@ -91,14 +100,14 @@ def restriction_note(question: Question, subset: Subset, series: Sequence[Series
 
 
 def _real_percentiles(
-    question: Question, fits: Sequence[FitTable], also: Sequence[Subset]
+    question: Question, results: Results, also: Sequence[Subset]
 ) -> dict[Subset, float]:
     """Of every allowed subset that a study fitted, and of those in `also` that were hand-picked."""
     found: dict[Subset, list[float]] = {}
-    for each in fits:
+    for setting, each in results.fits.items():
         ranks = percentiles(errors(each, question.score))
         known = dict(zip(map(tuple, each.subsets.tolist()), ranks.tolist(), strict=True))
-        known |= {s: real_score(each, s, question.score)[1] for s in also if s not in known}
+        known |= {s: real_score(results, setting, s)[1] for s in also if s not in known}
         for subset, rank in known.items():
             if not np.isnan(rank):
                 found.setdefault(subset, []).append(rank)
@@ -106,10 +115,10 @@ def _real_percentiles(
     return {s: sum(ranks) / len(ranks) for s, ranks in found.items() if required <= {*s} <= allowed}
 
 
-def _limits(question: Question, estimated: Estimate, fits: Sequence[FitTable]) -> list[str]:
+def _limits(question: Question, estimated: Estimate, studied: Results) -> list[str]:
     plan, budget, label = question.plan, len(estimated.best[0][0]), question.criterion.label
     notes = [f"This order is an estimate by {label}, not a real score, and it can be wrong."]
-    if fits:
+    if fits := studied.fits.values():
         models = " and ".join(dict.fromkeys(plan.models[each.series.model].label for each in fits))
         notes = [
             f"Real scores come first: {max(map(len, fits)):,} subsets of this size are fitted "
@@ -128,5 +137,10 @@ def _limits(question: Question, estimated: Estimate, fits: Sequence[FitTable]) -
         )
         notes.append(
             f"Over {REDRAWS} redrawn pilots, the estimate's first choice held {', '.join(counts)}."
+        )
+    everyone = load_dataset(plan.study.dataset).all_rows.families
+    if others := len(everyone) - len(plan.labelled.families):
+        notes.append(
+            f"This leaves out {counted(others, 'family', 'families')} with too few labels."
         )
     return notes

@@ -2,25 +2,22 @@
 
 import pandas as pd
 
-from metaxfam_core.analysis.advice.comparison import shipped_result
-from metaxfam_core.analysis.advice.curve import curve_points, curve_table, recommended_subsets
+from metaxfam_core.analysis.advice.curve import budget_curve, recommended_subsets
 from metaxfam_core.analysis.advice.search import question_on
 from metaxfam_core.datasets.measures import RMSE
 from metaxfam_core.figures.advice import curve_figure, matching_spread
 from metaxfam_core.figures.finding.parts import Step, Story
 from metaxfam_core.figures.labels import Names
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
-_PAIRS, _FOURS = "metaxfam-d-pairs", "metaxfam-d-fours"
+_PAIRS = "metaxfam-d-pairs"
 _SHOWN = Setting("C22", "forest", "raw", 2)
 _SETTINGS = [_SHOWN._replace(target=each) for each in ("C11", "C22", "C33")]
 _SETTINGS += [_SHOWN._replace(model="cnn")]
 
 
-def worth_choosing(story: Story) -> Step | None:
-    """None while its fits are not shipped."""
-    if (table := shipped_curves(story)) is None:
-        return None
+def worth_choosing(story: Story) -> Step:
+    table = shipped_curves(story)
     errors = table[table.budget >= 1].pivot(
         index=["budget", "target", "model"], columns="choice", values="rmse"
     )
@@ -57,21 +54,13 @@ def worth_choosing(story: Story) -> Step | None:
     )
 
 
-def shipped_curves(story: Story) -> pd.DataFrame | None:
+def shipped_curves(story: Story) -> pd.DataFrame:
     """Error against the budget, in each of the settings that ship with a curve."""
     results, tables = story[_PAIRS], []
     for setting in _SETTINGS:
-        target = setting.target
-        question, series = question_on(results, target), results.fits[setting].series
-        fours = story[_FOURS].fits.get(setting._replace(budget=4))
-        known = [results.fits[setting], *filter(None, [fours])]
-        # The search is slow unless it is shipped too, so its fits are looked for first.
-        if any(
-            shipped_result(series, each) is None for *_, each in curve_points(question, [], known)
-        ):
-            return None
-        points = curve_points(question, recommended_subsets(question), known)
-        tables.append(curve_table(question, series, points, shipped_result).assign(target=target))
+        recommended = recommended_subsets(question_on(results, setting.target))
+        table, _ = budget_curve(results, setting, (), recommended)
+        tables.append(table.assign(target=setting.target))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from metaxfam_core.analysis.comparisons import difference
+from metaxfam_core.analysis.rankings import difference
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.analysis.verdicts import verdicts_table

@@ -7,11 +7,10 @@ import pandas as pd
 
 from metaxfam_core.analysis import published
 from metaxfam_core.analysis.agreement import criterion_agreement, subset_agreement
-from metaxfam_core.analysis.comparisons import difference, pooled_effect
-from metaxfam_core.analysis.jackknife import Estimate
-from metaxfam_core.analysis.rankings import criteria_table
-from metaxfam_core.analysis.ranks import spearman
+from metaxfam_core.analysis.rankings import criteria_table, difference, pooled_effect
 from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.statistics.jackknife import Estimate
+from metaxfam_core.analysis.statistics.ranks import spearman
 from metaxfam_core.analysis.subsets import subsets_table
 from metaxfam_core.figures import style
 from metaxfam_core.figures.answers import estimate_in_words
@@ -39,7 +38,7 @@ from metaxfam_core.figures.labels import (
     term,
 )
 from metaxfam_core.figures.subsets import spread_of_scores_figure, two_rankings_figure
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 
 _DIRECTIONAL = ["anisotropy_sum", "anisotropy_max"]
 _INTERVALS = "Bars are 95% intervals, from leaving out one training family at a time."

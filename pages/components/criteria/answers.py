@@ -5,10 +5,12 @@ import html
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.statistics.rule import VERDICTS
 from metaxfam_core.api import results as api
 from metaxfam_core.api import studies, views
 from metaxfam_core.figures import answers
 from metaxfam_core.figures.style import VERDICT_COLOURS
+from metaxfam_core.study.spec import Study
 from pages.components.shared import url_state
 from pages.components.shared.text import escape
 
@@ -23,7 +25,7 @@ def show_answers(results: Results) -> None:
     cards = []
     for asks, (title, asked) in zip(_ASKS, questions.items(), strict=True):
         lines = "".join(
-            f'<dt style="color:{VERDICT_COLOURS[verdict]}" title="{views.VERDICTS[verdict]}">'
+            f'<dt style="color:{VERDICT_COLOURS[verdict]}" title="{VERDICTS[verdict]}">'
             f"{verdict.capitalize()}</dt><dd>{html.escape(text)}</dd>"
             for verdict, text in answers.answer(asked)
         )
@@ -33,8 +35,8 @@ def show_answers(results: Results) -> None:
             f"<small>{notes}</small></div>"
         )
     st.html(f'<div class="answers">{"".join(cards)}</div>')
-    if views.copied_share(results) > views.MOST_COPIES:
-        _offer_deduplicated(results)
+    if study := views.deduplicated_study(results):
+        _offer_deduplicated(results, study)
 
 
 def offer_report(results: Results) -> None:
@@ -49,10 +51,10 @@ def offer_report(results: Results) -> None:
     )
 
 
-def _offer_deduplicated(results: Results) -> None:
+def _offer_deduplicated(results: Results, study: Study) -> None:
     if st.button(escape("Ask again without the duplicates"), icon=":material/filter_alt:"):
-        study = studies.plan(views.deduplicated_study(results)).study
+        study = (plan := studies.plan(study)).study
         if study.id not in views.studies_of(study.dataset):
-            studies.start(studies.add(study, "Without duplicates"))
+            studies.resume(studies.add(plan, "Without duplicates"))
         url_state.start_over(dataset=[study.dataset], study=[study.id], score=[results.score.name])
         st.rerun()

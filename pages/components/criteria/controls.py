@@ -6,13 +6,14 @@ from typing import Any
 
 import streamlit as st
 
-from metaxfam_core.analysis.results import Results
-from metaxfam_core.api import studies, views
-from metaxfam_core.api.results import read_pool, read_study
+from metaxfam_core.analysis.results import Results, Source
+from metaxfam_core.analysis.statistics.jackknife import FEWEST_FAMILIES
+from metaxfam_core.api import views
+from metaxfam_core.api.results import read
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.answers import CORRELATION_LABELS
-from metaxfam_core.study.keys import Setting
 from metaxfam_core.study.plan import Plan
+from metaxfam_core.study.setting import Setting
 from pages.components.shared import url_state
 from pages.components.shared.choices import choose_score, choose_study, choose_test_families
 from pages.components.shared.text import escape
@@ -22,11 +23,12 @@ _USUAL_BUDGETS = (1, 2, 3, 4, 6)
 
 def choose_results() -> Results:
     """Call it in a row. The settings, which are changed least often, open from one button."""
-    study, is_study = choose_study()
+    plan, source = choose_study()
+    is_study = source == Source.STUDY
     # A study opens on the score that its report and the commands use. With few families,
     # too few subsets leave out any one of them.
-    is_few = len(studies.plan(study).scope.families) < views.FEWEST_FAMILIES
-    score = choose_score(study, is_study, None if is_study or is_few else "each_family")
+    is_few = len(plan.scope.families) < FEWEST_FAMILIES
+    score = choose_score(plan, source, None if is_study or is_few else "each_family")
     with st.popover("Settings", icon=":material/tune:"):
         grid = st.container()
         with st.container(horizontal=True):
@@ -48,10 +50,10 @@ def choose_results() -> Results:
                 help="The weighted τ counts the order of the best subsets most.",
                 width=200,
             )
-        plan = choose_test_families(study)
+        plan = choose_test_families(plan)
         with grid:
             settings = _choose_settings(plan, is_study, score)
-    results = (read_study if is_study else read_pool)(plan.study, score, settings)
+    results = read(plan, score, settings, source)
     return (results.published if group == "published" else results).correlated_by(correlation)
 
 
@@ -66,7 +68,7 @@ def _choose_settings(plan: Plan, is_study: bool, score: str) -> list[Setting]:
     ) -> list[Any]:
         """A study opens on all of its grid. All stored fits open on the first few options."""
         run = [getattr(setting, name.removesuffix("s")) for setting in stored]
-        options = list(dict.fromkeys([*[*offered] * (not is_study), *run]))
+        options = list(dict.fromkeys(run if is_study else [*offered, *run]))
         default = [each for each in options if each in run][: None if is_study else most]
         return url_state.choose_many(
             st.pills,

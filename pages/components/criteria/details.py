@@ -6,8 +6,10 @@ from functools import partial
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.statistics.rule import VERDICTS
 from metaxfam_core.api import results as api
 from metaxfam_core.api import views
+from metaxfam_core.datasets.library import dataset_names
 from metaxfam_core.figures import answers, labels
 from metaxfam_core.figures.agreement import agreement_figure, factors_figure, families_figure
 from metaxfam_core.figures.labels import Names
@@ -40,7 +42,7 @@ def reasons(results: Results, _view: View) -> None:
             f'<abbr title="{html.escape(results.criteria[row.criterion].summary)}">'
             f"{html.escape(results.criteria[row.criterion].label)}</abbr>",
             f'<b style="color:{VERDICT_COLOURS[row.verdict]}" '
-            f'title="{views.VERDICTS[row.verdict]}">{row.verdict}</b>',
+            f'title="{VERDICTS[row.verdict]}">{row.verdict}</b>',
             answers.estimate_in_words(row.rho, row.low, row.high),
             html.escape(row.reason),
         )
@@ -72,7 +74,7 @@ def each_family(results: Results, view: View) -> None:
 def datasets(results: Results, _view: View) -> None:
     known = {
         key: each
-        for name in views.dataset_names()
+        for name in dataset_names()
         for key, each in views.studies_of(name).items()
         if key != views.ALL
     }
@@ -81,11 +83,11 @@ def datasets(results: Results, _view: View) -> None:
         "Studies to compare",
         list(known),
         "across",
-        [each.id for each in views.broadest_studies(views.dataset_names()).values()],
+        [each.id for each in views.broadest_studies(dataset_names()).values()],
         format_func=lambda key: known[key][0] or f"{known[key][1].dataset}, study {key[:6]}",
     )
     readings = [
-        api.read_study(study, api.fitting_score(study, results.score.name)).correlated_by(
+        api.read(study, api.fitting_score(study, results.score.name)).correlated_by(
             results.correlation
         )
         for study in (known[key][1] for key in chosen)

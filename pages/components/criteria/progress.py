@@ -9,7 +9,7 @@ from math import isnan
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.api import views
+from metaxfam_core.api.first_results import working_out
 from metaxfam_core.figures import answers, labels
 
 _WORKING = "Working out the criteria. This is slow only the first time."
@@ -19,10 +19,11 @@ _REDRAW_SECONDS = 0.5
 @contextmanager
 def showing_progress(results: Results) -> Iterator[None]:
     """The first results stay in view until the block has drawn the full ones."""
-    slot, drawn, shown = st.empty(), 0.0, 0
-    for step in views.working_out(results, *answers.both_questions(results).values()):
-        if len(step.first_rhos) > shown or time.monotonic() > drawn + _REDRAW_SECONDS:
-            drawn, shown = time.monotonic(), len(step.first_rhos)
+    # Results that are cached arrive before the first drawing is due.
+    slot, due = st.empty(), time.monotonic() + _REDRAW_SECONDS
+    for step in working_out(results, *answers.both_questions(results).values()):
+        if time.monotonic() > due:
+            due = time.monotonic() + _REDRAW_SECONDS
             with slot.container(border=True):
                 st.progress(step.done / step.total, _WORKING)
                 st.html(_first_results(results, step.subsets, step.first_rhos))

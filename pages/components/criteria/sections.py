@@ -7,16 +7,17 @@ import numpy as np
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.api import results as api
 from metaxfam_core.api import views
-from metaxfam_core.criteria.definition import Criterion
+from metaxfam_core.criteria.definition import SEES, Criterion
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.labels import Names
 from metaxfam_core.figures.leaderboard import differences_figure, leaderboard_figure
 from metaxfam_core.figures.matrix import matrix_figure
 from metaxfam_core.figures.named import ranking_charts
 from metaxfam_core.figures.subsets import cost_figure
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.study.setting import Setting
 from pages.components.shared import url_state
 from pages.components.shared.charts import chart
 from pages.components.shared.pictures import show_families
@@ -127,14 +128,14 @@ def behind_one_tile(results: Results, view: View) -> None:
     if not found.n:
         return
     is_each = results.score.combine == "each"
-    results = results.under(views.SCORES["mean_r2"]) if is_each else results
-    table = views.subsets_table(results, setting, criterion.name)
+    results = results.under(SCORES["mean_r2"]) if is_each else results
+    table = api.each_subset(results, setting, criterion.name)
     first = table.index[table.cost == table.cost.min()].tolist()
     position = (url_state.read("subset", table.index.tolist(), first) or first)[0]
     with scatter:
         figure = cost_figure(table, criterion.label, Names.of(results), setting.model, position)
         note = "One dot a subset. A good criterion's dots fall from left to right. Click one."
-        note += " Costs and scores are means over families." * is_each
+        note += " Costs and scores are means over families." if is_each else ""
         chart(figure, table, "subsets", note, lambda key: url_state.write(subset=key))
     with aside, st.container(border=True):
         title = "Selected" if position not in first else "Its first pick"
@@ -148,7 +149,7 @@ def behind_one_tile(results: Results, view: View) -> None:
 def explain(criterion: Criterion, results: Results) -> None:
     pool = results.plan.labelled.pool
     pilot = np.bincount(pool.family_index[pool.pilot_rows]).max()
-    st.markdown(escape(f"{criterion.summary} {views.SEES[criterion.sees].format(pilot=pilot)}"))
+    st.markdown(escape(f"{criterion.summary} {SEES[criterion.sees].format(pilot=pilot)}"))
     if criterion.formula:
         st.markdown(
             rf"$\small {criterion.formula}$",

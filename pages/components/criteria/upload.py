@@ -41,11 +41,11 @@ def upload(results: Results, _view: View) -> None:
             url_state.write(criterion=[name], group=["all"])
             st.rerun()
     added = st.session_state.get(_ADDED, ())
-    for name, criterion in exchange.uploaded_criteria(dataset).items():
+    for name, summary in exchange.uploaded_costs(dataset).items():
         if added[:2] == (dataset, name):
             st.success(escape(f"Added {name}, with {added[2]:,} costs."), icon=":material/check:")
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"**{escape(name)}**: {criterion.summary}", width="content")
+            st.markdown(f"**{escape(name)}**: {summary}", width="content")
             with st.popover("Remove", key=f"remove-{name}", type="tertiary"):
                 if st.button("Yes, remove it", key=f"confirm-{name}"):
                     exchange.delete_costs(dataset, name)

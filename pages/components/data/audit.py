@@ -3,8 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from metaxfam_core.analysis import published
 from metaxfam_core.api import browsing
-from metaxfam_core.api.browsing import published
+from metaxfam_core.datasets.audit import TEST_SHARE, Summary
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.figures import duplicates as data_duplicates
 from pages.components.data.split import show_split
@@ -37,7 +38,7 @@ def show_audit(dataset: Dataset) -> None:
     _show_across(dataset, pairs)
 
 
-def _show_summary(summary: browsing.Summary, noun: str) -> None:
+def _show_summary(summary: Summary, noun: str) -> None:
     copies = summary.rows - summary.distinct
     st.subheader(
         f"{copies:,} of the {summary.rows:,} {noun} {'is a copy' if copies == 1 else 'are copies'}"
@@ -55,7 +56,7 @@ def _show_summary(summary: browsing.Summary, noun: str) -> None:
         st.metric(
             "Test rows seen in training",
             f"{summary.leaked_test_share:.1%}",
-            help=f"When a random {browsing.TEST_SHARE:.0%} of the rows are held out for testing.",
+            help=f"When a random {TEST_SHARE:.0%} of the rows are held out for testing.",
             width="content",
         )
         st.metric(f"Distinct {noun}", f"{summary.distinct:,}", width="content")

@@ -8,6 +8,7 @@ from metaxfam_core.api import browsing
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.figures import families as data_families
 from metaxfam_core.figures.labels import GLOSSARY, rounded, target_label
+from metaxfam_core.study.plan import default_target
 from pages.components.shared import pictures, url_state
 from pages.components.shared.charts import chart
 from pages.components.shared.paging import FAMILIES_A_PAGE, one_page
@@ -24,7 +25,7 @@ def choose_target(dataset: Dataset) -> str:
         "Target",
         list(dataset.targets),
         "target",
-        browsing.default_target(dataset),
+        default_target(dataset),
         format_func=target_label,
         width=230,
     )
@@ -86,7 +87,7 @@ def show_distributions(dataset: Dataset) -> None:
         notes.append(f"Anisotropy is {GLOSSARY['anisotropy']}")
     order = list(table.family.unique())
     if len(order) > FAMILIES_A_PAGE:
-        ordered = "" if target in dataset.classes else ", highest median first"
+        ordered = ", highest median first" if table["median"].notna().any() else ""
         st.caption(f"{FAMILIES_A_PAGE} of the {len(order)} families a page{ordered}.")
     shown = one_page(order, FAMILIES_A_PAGE, "histograms")
     st.caption(escape(" ".join(notes)))
@@ -107,17 +108,19 @@ def _show_cells(dataset: Dataset, rows: np.ndarray, distinct: np.ndarray, target
     gallery = st.container()
     start = one_page(range(pages), 1, "cells")[0]
     with gallery:
-        shown, written = distinct[start::pages], str if target in dataset.classes else rounded
-        labels = dataset.labels(target)[shown]
-        captions = ["no label" if pd.isna(label) else written(label) for label in labels]
+        shown = distinct[start::pages]
+        captions = map(_caption, dataset.labels(target)[shown])
         pictures.show_cells(
             zip(dataset.inputs[shown], captions, strict=True), images=dataset.images
         )
 
 
+def _caption(label: float | str) -> str:
+    return "no label" if pd.isna(label) else label if isinstance(label, str) else rounded(label)
+
+
 def _order(dataset: Dataset, target: str) -> str:
-    start = "through the classes of" if target in dataset.classes else "from low to high"
-    return f"{start} {escape(target)}"
+    return f"{dataset.kind_of(target).order} {escape(target)}"
 
 
 def _show_rows(dataset: Dataset, rows: np.ndarray, target: str) -> None:

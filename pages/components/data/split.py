@@ -3,7 +3,7 @@
 import streamlit as st
 
 from metaxfam_core.api import browsing
-from metaxfam_core.api.studies import enqueue, is_queued
+from metaxfam_core.api.progress import enqueue, is_queued, request_state
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.errors import UserError
 from metaxfam_core.figures.duplicates import split_scores
@@ -25,11 +25,11 @@ def show_split(dataset: Dataset) -> None:
         target = choose_target(dataset)
     with picture:
         try:
-            request, table, problem = browsing.split_scores(dataset.name, target)
+            table, missing = browsing.split_scores(dataset.name, target)
         except UserError as error:
             st.info(escape(error))
             return
-        if table is not None:
+        if len(table):
             random, family = map(number, table.iloc[:2, -1])
             st.markdown(
                 f"The forest scores **{random}** on random rows, and **{family}** on unseen "
@@ -37,14 +37,15 @@ def show_split(dataset: Dataset) -> None:
             )
             note = "Four folds over the rows that a study uses, with all predictions pooled."
             chart(split_scores(table), table, "split-scores", note)
-        elif is_queued(request):
-            waiting.wait_for([request], "Training forests on both kinds of split.")
+        elif any(map(is_queued, missing.requests)):
+            waiting.wait_for(missing.requests, "Training forests on both kinds of split.")
         else:
-            if problem:
+            [request] = [*missing.requests, *missing.failed]
+            if problem := missing.failed.get(request) or request_state(request).detail:
                 st.warning(escape(problem), icon=":material/warning:")
             box = st.container(border=True)
             box.markdown(
-                "This has not been computed for this target. It trains 16 forests in the "
+                "This has not been computed for this target. It trains up to 16 forests in the "
                 "background: seconds for a small dataset, and minutes for a large one."
             )
             if box.button("Compare the splits", type="primary", icon=":material/play_arrow:"):

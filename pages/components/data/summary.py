@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from metaxfam_core.api import datasets
 from metaxfam_core.api.storage import dataset_users, delete_dataset
 from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.datasets.export import dataset_bytes
+from metaxfam_core.datasets.library import BUILT_IN, load_dataset
 from metaxfam_core.figures.labels import counted
 from pages.components.shared import url_state
 from pages.components.shared.choices import choose_dataset
@@ -31,9 +32,9 @@ def choose_and_summarise() -> Dataset:
                 query_params={"section": "new", "dataset": name},
             )
             # Offered before the file is read, so that a damaged one can be deleted too.
-            if name not in datasets.BUILT_IN:
+            if name not in BUILT_IN:
                 _offer_deletion(name)
-        dataset = datasets.load_dataset(name)
+        dataset = load_dataset(name)
         with actions:
             _offer_export(dataset)
         is_new = st.session_state.pop(JUST_IMPORTED, None) == name
@@ -90,7 +91,7 @@ def _origin(dataset: Dataset) -> str:
 def _offer_export(dataset: Dataset) -> None:
     st.download_button(
         "Export",
-        lambda: datasets.dataset_bytes(dataset)[1],
+        lambda: dataset_bytes(dataset)[1],
         dataset.name + dataset.kind.export_suffix,
         help="A file that imports back unchanged.",
         on_click="ignore",

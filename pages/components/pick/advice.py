@@ -1,14 +1,14 @@
 """Better picks: the shortlist, the best single change, and the map of pairs."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from metaxfam_core.api import advice, views
-from metaxfam_core.api.background import started
+from metaxfam_core.analysis.advice.search import Question
+from metaxfam_core.api import advice
+from metaxfam_core.api.results import each_subset
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.labels import Names
 from metaxfam_core.figures.subsets import pair_map_figure
@@ -19,13 +19,8 @@ from pages.components.shared.charts import chart, download
 from pages.components.shared.text import escape
 from pages.components.shared.waiting import is_ready
 
-_TOP, _SHOWN = 10, 3
+_SHOWN = 3
 _SEARCHING = "Searching for the best subsets of this size."
-
-
-def plain_question(pick: Pick) -> advice.Question:
-    """For the page's target and score, by the default criterion, with no family required."""
-    return advice.question_on(pick.results, pick.target, pick.excluded)
 
 
 def recommendation(pick: Pick) -> None:
@@ -33,20 +28,9 @@ def recommendation(pick: Pick) -> None:
     shown, (question, is_named) = st.container(), _choose_question(pick)
     budget = max(len(pick.subset) or pick.results.plan.study.budgets[0], len(question.required))
     with shown:
-        # A user's criterion may change unseen, so its answers are never kept.
-        if question.criterion.group == "own":
-            with st.spinner(_SEARCHING):
-                estimated = advice.estimate(question, budget, _TOP)
-        elif is_ready(found := started(advice.estimate, question, budget, _TOP), _SEARCHING):
-            estimated = found.result()
-        else:
+        if not is_ready(found := advice.search(question, budget), _SEARCHING):
             return
-        settings = [
-            each._replace(target=target, budget=budget)
-            for each in pick.settings
-            for target in question.targets
-        ]
-        table = advice.shortlist(question, estimated, pick.read(settings), _TOP, not is_named)
+        table = advice.shortlist_of(question, found.result(), pick.results, pick.settings, is_named)
         _shortlist(pick, table)
         if pick.subset and question.criterion.group != "own":
             _changes(pick, question)
@@ -55,13 +39,13 @@ def recommendation(pick: Pick) -> None:
             download(lambda: table, "shortlist")
 
 
-def _choose_question(pick: Pick) -> tuple[advice.Question, bool]:
+def _choose_question(pick: Pick) -> tuple[Question, bool]:
     """And whether the user named a criterion, which then ranks alone."""
-    question, results = plain_question(pick), pick.results
+    results, pool = pick.results, pick.results.plan.labelled.pool
+    allowed = [each for each in results.plan.scope.candidates if each not in pick.excluded]
     with st.expander("Required families, more targets, another criterion"):
-        required = choose_families(results.plan, "Must train on", "require", question.allowed)
-        pool = results.plan.labelled.pool
-        alike = (each for each in pool.pilot_labels if pool.kind_of(each) == question.score.kind)
+        required = choose_families(results.plan, "Must train on", "require", allowed)
+        alike = (each for each in pool.pilot_labels if pool.kind_of(each) == results.score.kind)
         others = [name for name in alike if name != pick.target]
         also = url_state.choose_many(
             st.multiselect, "Also good for", others, "also", [], placeholder="No other target"
@@ -70,9 +54,9 @@ def _choose_question(pick: Pick) -> tuple[advice.Question, bool]:
         name = url_state.choose_one(
             st.selectbox, "Rank by", list(names), "by", format_func=names.get
         )
-    plan = replace(question.plan, study=replace(question.plan.study, targets=(pick.target, *also)))
-    criterion = results.criteria[name] if name else question.criterion
-    return replace(question, plan=plan, criterion=criterion, required=required), bool(name)
+    return advice.question_about(
+        results, (pick.target, *also), name, required, pick.excluded
+    ), bool(name)
 
 
 def _shortlist(pick: Pick, table: pd.DataFrame) -> None:
@@ -86,8 +70,8 @@ def _shortlist(pick: Pick, table: pd.DataFrame) -> None:
         _offer(pick, subset, text, "Use", f"use-{row['rank']}")
 
 
-def _changes(pick: Pick, question: advice.Question) -> None:
-    found = started(advice.best_changes, question, pick.subset)
+def _changes(pick: Pick, question: Question) -> None:
+    found = advice.single_changes(question, pick.subset)
     if not is_ready(found, "Trying single changes."):
         return
     added, swapped = found.result()
@@ -114,7 +98,7 @@ def pair_map(pick: Pick) -> None:
         "map",
         format_func=lambda name: escape(Names.of(results).model(name)),
     )
-    table = views.subsets_table(pairs, settings[model])
+    table = each_subset(pairs, settings[model])
     figure = pair_map_figure(table, labels.Names.of(results), plan.family_names(pick.subset))
     note = "Real scores. A pair with no tile has not been fitted. Click a pair to pick it."
     chart(figure, table, "pair-map", note, lambda names: url_state.write(families=names))

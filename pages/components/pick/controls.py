@@ -1,20 +1,27 @@
 """The Pick page's controls and gallery."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from metaxfam_core.analysis.results import Results
+from metaxfam_core.api.results import fitting_score, read
+from metaxfam_core.datasets.measures import Measure
 from metaxfam_core.errors import UserError
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.cells import family_uris
-from metaxfam_core.study.keys import Setting
 from metaxfam_core.study.plan import Plan
+from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.subsets import Subset
 from pages.components.shared import url_state
-from pages.components.shared.choices import Reader, choose_fits, preprocessing_options
+from pages.components.shared.choices import (
+    choose_score,
+    choose_study,
+    choose_test_families,
+    preprocessing_options,
+)
 from pages.components.shared.text import escape
 
 _MOST_UNSCROLLED = 40
@@ -24,20 +31,24 @@ _MOST_UNSCROLLED = 40
 class Pick:
     """There is one setting a chosen model, at the subset's size. With no subset, none is read."""
 
-    read: Reader
     results: Results
     target: str
     subset: Subset
     excluded: Subset
     settings: list[Setting]
 
+    @property
+    def measure(self) -> Measure:
+        return self.results.score.kind.error
+
     def at_budget(self, budget: int) -> Results:
-        return self.read([each._replace(budget=budget) for each in self.settings])
+        return self.results.at(each._replace(budget=budget) for each in self.settings)
 
 
 def choose_pick(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator) -> Pick:
     with first_row:
-        plan, read, _ = choose_fits(dataset)
+        plan, source = choose_study(dataset)
+        score, plan = choose_score(plan, source), choose_test_families(plan)
     with panel, st.container(horizontal=True, gap="medium"):
         models = url_state.choose_many(
             st.pills,
@@ -69,7 +80,9 @@ def choose_pick(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator) 
             f"Pick at most {plan.scope.largest_budget} families, so that some are left to score."
         )
     settings = [Setting(target, model, preprocessing, len(subset)) for model in models]
-    return Pick(read, read(settings if subset else []), target, subset, excluded, settings)
+    aimed = replace(plan, study=replace(plan.study, targets=(target,)))
+    results = read(aimed, fitting_score(aimed.study, score), settings if subset else [], source)
+    return Pick(results, target, subset, excluded, settings)
 
 
 def take_button(pick: Pick, subset: Subset, action: str, key: str) -> None:

@@ -4,11 +4,15 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from metaxfam_core.api import advice
+from metaxfam_core.api.advice import recommend
 from metaxfam_core.api.background import started_on
+from metaxfam_core.api.labelling import label_counts
+from metaxfam_core.api.prediction import predict
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.advice import counts_figure
-from metaxfam_core.study.plan import Plan
+from metaxfam_core.storage.plugins import launch_plugins
+from metaxfam_core.study.plan import Plan, make_plan
+from metaxfam_core.study.spec import Study
 from pages.components.pick.controls import choose_families
 from pages.components.shared import url_state
 from pages.components.shared.charts import chart, download
@@ -20,11 +24,11 @@ _MOST_SHOWN = 5_000
 
 
 def rows_to_label(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator) -> None:
-    plan = advice.plan_of_all_rows(dataset)
+    plan = make_plan(Study(dataset, plugins=launch_plugins()), all_rows=True)
     everyone, pool = plan.scope.families, plan.labelled.pool
     with first_row:
         target = _choose_target(plan)
-        free = int(advice.label_counts(dataset)[target].sum()) or len(pool.family_index)
+        free = int(label_counts(dataset)[target].sum()) or len(pool.family_index)
         usual = min(_LABELS_A_FAMILY * len(everyone), -(-free // 3))
         count = url_state.choose_number("Rows to label", "labels", range(1, free + 1), usual)
         budget = url_state.choose_number(
@@ -39,7 +43,7 @@ def rows_to_label(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator
                 ("Aim at", "test_families", "All families"),
             )
         ]
-    found = started_on(advice.recommend, dataset, target, budget, *rules, labels=count)
+    found = started_on(recommend, dataset, target, budget, *rules, labels=count)
     if is_ready(found, "Choosing the rows."):
         table = found.result()
         counts = table.groupby("family").size().rename("rows").reset_index()
@@ -55,7 +59,7 @@ def rows_to_label(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator
 
 
 def predict_the_rest(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator) -> None:
-    plan = advice.plan_of_all_rows(dataset)
+    plan = make_plan(Study(dataset, plugins=launch_plugins()), all_rows=True)
     with first_row:
         target = _choose_target(plan)
         model = url_state.choose_one(
@@ -71,8 +75,8 @@ def predict_the_rest(dataset: str, first_row: DeltaGenerator, panel: DeltaGenera
     # A user's model may change unseen, so its answers are never kept.
     if plan.models[model].is_users:
         with st.spinner("Training."):
-            table = advice.predict(*question)
-    elif is_ready(found := started_on(advice.predict, *question), "Training."):
+            table = predict(*question)
+    elif is_ready(found := started_on(predict, *question), "Training."):
         table = found.result()
     else:
         return

@@ -1,20 +1,13 @@
 """Controls that pages share: the dataset, which fits to show, the score and the test families."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-
 import streamlit as st
 
-from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.results import Source
 from metaxfam_core.api import studies, views
-from metaxfam_core.api.results import fitting_score, read_pool, read_study
+from metaxfam_core.datasets.library import dataset_names
 from metaxfam_core.figures import labels
-from metaxfam_core.study.keys import Setting
 from metaxfam_core.study.plan import Plan
-from metaxfam_core.study.spec import Study
 from pages.components.shared import url_state
-
-Reader = Callable[[Sequence[Setting]], Results]
 
 
 def choose_dataset(default: str = "metaxfam-d") -> str:
@@ -26,7 +19,7 @@ def choose_dataset(default: str = "metaxfam-d") -> str:
     name = url_state.choose_one(
         st.selectbox,
         "Dataset",
-        views.dataset_names(),
+        dataset_names(),
         "dataset",
         st.session_state["arrival_dataset"],
         resets=True,
@@ -37,7 +30,7 @@ def choose_dataset(default: str = "metaxfam-d") -> str:
     return name
 
 
-def choose_study(dataset: str = "") -> tuple[Study, bool]:
+def choose_study(dataset: str = "") -> tuple[Plan, Source]:
     """The dataset and which of its fits to show: a study's own, or all that are stored."""
     known = views.studies_of(dataset or choose_dataset())
     chosen = url_state.choose_one(
@@ -50,11 +43,11 @@ def choose_study(dataset: str = "") -> tuple[Study, bool]:
         help="A study gives the same numbers as its report. All stored fits may hold more.",
         width=230,
     )
-    return known[chosen][1], chosen != views.ALL
+    return studies.plan(known[chosen][1]), Source.POOL if chosen == views.ALL else Source.STUDY
 
 
-def choose_score(study: Study, is_study: bool, default: str | None = None) -> str:
-    scores = views.offered_scores(studies.plan(study), is_study)
+def choose_score(plan: Plan, source: Source, default: str | None = None) -> str:
+    scores = views.offered_scores(plan, source)
     return url_state.choose_one(
         st.selectbox,
         "Score",
@@ -67,8 +60,7 @@ def choose_score(study: Study, is_study: bool, default: str | None = None) -> st
     )
 
 
-def choose_test_families(study: Study) -> Plan:
-    plan = studies.plan(study)
+def choose_test_families(plan: Plan) -> Plan:
     names = url_state.choose_many(
         st.multiselect,
         "Score on",
@@ -83,20 +75,7 @@ def choose_test_families(study: Study) -> Plan:
         width="stretch",
     )
     same = set(names) == set(plan.study.test_families)
-    return plan if same else studies.plan(replace(study, test_families=tuple(names)))
-
-
-def choose_fits(dataset: str = "") -> tuple[Plan, Reader, bool]:
-    """The plan, how to read settings of it, and whether that reads one study or all stored fits."""
-    study, is_study = choose_study(dataset)
-    score = choose_score(study, is_study)
-    plan, read = choose_test_families(study), read_study if is_study else read_pool
-
-    def reader(settings: Sequence[Setting]) -> Results:
-        targets = [each.target for each in settings]
-        return read(plan.study, fitting_score(plan.study, score, targets), settings)
-
-    return plan, reader, is_study
+    return plan if same else plan.scoring(names)
 
 
 def preprocessing_options(plan: Plan) -> list[str]:

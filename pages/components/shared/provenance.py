@@ -2,38 +2,36 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import replace
 
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.api import views
+from metaxfam_core.api.background import started
 from metaxfam_core.figures import labels
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.figures.provenance import provenance
+from metaxfam_core.study.setting import Setting
 from pages.components.shared.text import escape, html_table
-from pages.components.shared.waiting import wait_for
+from pages.components.shared.waiting import is_ready
 
 
 def show_provenance(readings: Sequence[Results], setting: Setting) -> None:
     """The sample comes from the first results: every model at `setting`'s other three factors."""
-    first, models = readings[0].rankable, readings[0].plan.models
+    first, models = replace(readings[0].rankable, criteria={}), readings[0].plan.models
     sample = first.only(
         s for s in first.fits if s == setting._replace(model=s.model) and models[s.model].build
     )
-    requests = views.check_requests(sample)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(views.provenance(*readings), width="stretch")
-        if requests and st.button("Recompute a sample here", icon=":material/replay:"):
-            st.session_state["checking"] = requests
-    if st.session_state.get("checking") != requests:
+        st.caption(provenance(*readings), width="stretch")
+        if sample.fits and st.button("Recompute a sample here", icon=":material/replay:"):
+            st.session_state["refitting"] = sample.key
+    if st.session_state.get("refitting") != sample.key:
         return
-    if (table := views.check_table(sample)) is None:
-        left = [
-            r
-            for r, s in zip(requests, sample.fits, strict=True)
-            if views.check_table(sample.only([s])) is None
-        ]
-        wait_for(left, "Refitting a few subsets on this machine.")
+    refits = started(views.refits_table, sample)
+    if not is_ready(refits, "Refitting a few subsets on this machine."):
         return
+    table = refits.result()
     rows = [
         (
             html.escape(labels.model_label(row.model, models)),

@@ -7,11 +7,15 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from metaxfam_core.api import datasets, storage, studies
-from metaxfam_core.api.studies import ListedStudy, State
+from metaxfam_core.api import progress as watching
+from metaxfam_core.api import storage, studies
+from metaxfam_core.api.progress import State
+from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.errors import UserError
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.labels import counted, preprocessing_label
+from metaxfam_core.study.listing import ListedStudy, read_list
+from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.spec import Study
 from pages.components.shared import url_state
 from pages.components.shared.deletion import ask
@@ -42,7 +46,7 @@ def usual_name(study: Study) -> str:
 
 
 def show_studies() -> None:
-    listed, problems = studies.listed_studies()
+    listed, problems = read_list()
     for problem in problems:
         st.warning(escape(problem), icon=":material/warning:")
     if not listed:
@@ -51,7 +55,7 @@ def show_studies() -> None:
             "Set up a study", type="primary", on_click=lambda: url_state.write(section=["new"])
         )
         return
-    queued = {study.id for study in studies.queued_studies()}
+    queued = {study.id for study in watching.queued_studies()}
     listed.sort(key=lambda each: each.study.id not in queued)
     waiting = sum(each.study.id in queued for each in listed)
     if waiting > 1:
@@ -65,7 +69,7 @@ def show_studies() -> None:
 
 
 def _show_study(each: ListedStudy) -> None:
-    state = studies.state(each)
+    state = watching.state(each)
     badge = _BADGES[
         "flawed" if state.phase == "finished" and state.progress.failed else state.phase
     ]
@@ -87,7 +91,7 @@ def _show_study(each: ListedStudy) -> None:
 @st.fragment(run_every=1)
 def _watch(each: ListedStudy, drawn: State) -> None:
     with explaining_mistakes():
-        now = studies.state(each)
+        now = watching.state(each)
         if _outline(now) != _outline(drawn):
             st.rerun()
         _show_progress(now)
@@ -114,14 +118,18 @@ def _show_progress(state: State) -> None:
 
 
 def _show_failures(each: ListedStudy) -> None:
-    failures = studies.failures(each.study)
-    reasons = Counter(reason for *_, reason in failures).most_common(_MOST_REASONS_SHOWN)
+    plan = studies.plan(each.study)
+    failures = watching.failures_table(plan)
+    reasons = Counter(failures.reason).most_common(_MOST_REASONS_SHOWN)
     lines = (f"- {counted(count, 'fit')}: {escape(reason)}" for reason, count in reasons)
     st.error("\n".join(["Why fits failed:", *lines]), icon=":material/error:")
-    family_label = studies.plan(each.study).family_label
     records = [
-        (labels.setting_label(setting), labels.subset_label(families, family_label), reason)
-        for setting, families, reason in failures[:_MOST_FAILURES_SHOWN]
+        (
+            labels.setting_label(Setting(*setting)),
+            labels.subset_label(names, plan.family_label),
+            reason,
+        )
+        for *setting, names, reason in failures.head(_MOST_FAILURES_SHOWN).itertuples(index=False)
     ]
     with st.expander(f"Show {len(records):,} of them", type="compact"):
         table = pd.DataFrame(records, columns=["Setting", "Trained on", "Reason"])
@@ -140,11 +148,11 @@ def _offer_actions(each: ListedStudy, state: State) -> None:
         if phase == "running" and pressed("Pause", "pause"):
             action = partial(studies.pause, each)
         if phase in ("paused", "interrupted") and pressed("Resume", "play_arrow", primary=True):
-            action = partial(studies.start, each)
+            action = partial(studies.resume, each)
         if phase == "replaced" and pressed("Run on the new data", "play_arrow"):
-            action = partial(studies.start, each)
+            action = partial(studies.resume, each)
         if phase != "running" and state.progress.failed and pressed("Retry failed fits", "refresh"):
-            action = partial(studies.start, each, retry=True)
+            action = partial(studies.resume, each, retry=True)
         if phase not in _WITHOUT_RESULTS:
             st.page_link(
                 "pages/criteria.py",
@@ -164,7 +172,7 @@ def _offer_actions(each: ListedStudy, state: State) -> None:
 
 
 def _ask_to_delete(each: ListedStudy) -> None:
-    own, answers = storage.study_clearing(each), {}
+    own, answers = storage.to_clear(each), {}
     consequence = "It stops and leaves this list."
     if own.count:
         consequence += (
@@ -181,9 +189,7 @@ def _ask_to_delete(each: ListedStudy) -> None:
 def _describe(study: Study) -> str:
     family_label: labels.FamilyLabel = str
     with suppress(UserError):  # The card says so if the dataset is gone or damaged.
-        family_label = (
-            datasets.load_dataset(study.dataset).family_label if study.test_families else str
-        )
+        family_label = load_dataset(study.dataset).family_label if study.test_families else str
     tested = labels.subset_label(study.test_families, family_label)
     parts = [
         labels.dataset_label(study.dataset),

@@ -6,6 +6,7 @@ import streamlit as st
 
 from metaxfam_core.api import storage
 from metaxfam_core.figures.labels import counted, dataset_label, model_label
+from metaxfam_core.storage import workspace
 from pages.components.shared.deletion import ask, delete_button
 from pages.components.shared.text import escape, html_table
 
@@ -18,7 +19,7 @@ def show_storage() -> None:
         rows = ([html.escape(storage.PARTS[part]), _size(size)] for part, size in used.items())
         html_table(["Part", "Size"], rows)
         st.caption(
-            escape(f"In {storage.home()}. Nothing is removed unless you ask. ")
+            escape(f"In {workspace.home()}. Nothing is removed unless you ask. ")
             + " Built-in datasets and scores take no room here."
         )
     with clearing:
@@ -55,12 +56,8 @@ def _offer_to_clear_fits() -> None:
     unused = st.checkbox("Keep the fits that my studies use", value=True)
     if not st.button("Clear the chosen fits", icon=":material/delete:", disabled=not chosen):
         return
-    doomed = [
-        storage.dataset_clearing(dataset, {m for d, m in chosen if d == dataset}, unused)
-        for dataset in dict(chosen)
-    ]
-    count, spared = sum(each.count for each in doomed), sum(each.spared for each in doomed)
-    losers = [study for each in doomed for study in each.studies]
+    doomed = storage.to_clear(chosen, unused)
+    count, spared, losers = doomed.count, doomed.spared, doomed.studies
     if not count:
         st.info("Your studies use all of those fits, so nothing was cleared.")
         return
@@ -71,12 +68,7 @@ def _offer_to_clear_fits() -> None:
         )
     if spared:
         consequence += f" The {counted(spared, 'other fit')} that studies use will stay."
-
-    def clear() -> None:
-        for each in doomed:
-            each.carry_out()
-
-    ask(f"Delete {counted(count, 'stored fit')}?", consequence, {"Yes, delete": clear})
+    ask(f"Delete {counted(count, 'stored fit')}?", consequence, {"Yes, delete": doomed.carry_out})
 
 
 def _size(count: int) -> str:

@@ -6,8 +6,14 @@ from typing import Any
 
 import streamlit as st
 
-from metaxfam_core.api import importing
-from metaxfam_core.api.importing import CellFiles, Table
+from metaxfam_core.cells.material import PLANES, Material
+from metaxfam_core.datasets.importing import limits
+from metaxfam_core.datasets.importing.images.cells import CellFiles
+from metaxfam_core.datasets.importing.images.reading import holds_cells, looks_like_images
+from metaxfam_core.datasets.importing.options import LAYOUTS, ReadOptions
+from metaxfam_core.datasets.importing.tables.columns import Table
+from metaxfam_core.datasets.importing.tables.roles import Suggestions
+from metaxfam_core.datasets.importing.tables.workbooks import WORKBOOKS
 from metaxfam_core.figures.labels import counted
 from pages.components.shared.frame import explaining_mistakes
 
@@ -18,9 +24,9 @@ _ROWS_SHOWN = 6
 _MOST_COLUMNS_SHOWN = 200
 
 
-def choose_reading(source: tuple[str, bytes]) -> importing.ReadOptions:
+def choose_reading(source: tuple[str, bytes]) -> ReadOptions:
     chosen: dict[str, Any] = {}
-    name, has_cells = source[0].lower(), importing.holds_cells(source)
+    name, has_cells = source[0].lower(), holds_cells(source)
     is_arrays = name.endswith((".npy", ".npz", ".mat"))
     if is_arrays or name.endswith((".parquet", ".pq")):
         labels = st.file_uploader(
@@ -35,7 +41,7 @@ def choose_reading(source: tuple[str, bytes]) -> importing.ReadOptions:
                 st.segmented_control(
                     "Read the pictures as",
                     [_CELLS, _IMAGES],
-                    default=_IMAGES if importing.looks_like_images(source) else _CELLS,
+                    default=_IMAGES if looks_like_images(source) else _CELLS,
                     required=True,
                     help="Cells have two phases, solid and void. Images keep their grey or colour.",
                     **_kept("images", name),
@@ -45,7 +51,7 @@ def choose_reading(source: tuple[str, bytes]) -> importing.ReadOptions:
             chosen["size"] = st.number_input(
                 "Resample the longer side to",
                 2,
-                importing.limits.CELL_SIDE.most,
+                limits.CELL_SIDE.most,
                 None,
                 placeholder="Work it out" if chosen["images"] else "Keep",
                 width=210,
@@ -53,7 +59,7 @@ def choose_reading(source: tuple[str, bytes]) -> importing.ReadOptions:
             )
             if not chosen["images"]:
                 chosen["invert"] = st.toggle("Swap solid and void", **_kept("invert"))
-        elif name.endswith(importing.WORKBOOKS):
+        elif name.endswith(WORKBOOKS):
             chosen["sheet"] = _typed("Sheet", "The fullest")
         with st.popover("More options", icon=":material/tune:"):
             mark = st.selectbox("Decimal mark", _DECIMAL_MARKS, **_kept("decimal"))
@@ -63,11 +69,11 @@ def choose_reading(source: tuple[str, bytes]) -> importing.ReadOptions:
                 chosen |= _choose_cell_reading(chosen["images"])
             if has_cells and is_arrays:
                 chosen["family"] = _typed("Column of families", "family or domain")
-    return importing.ReadOptions(**chosen)
+    return ReadOptions(**chosen)
 
 
 def _choose_cell_reading(images: bool) -> dict[str, Any]:
-    layouts = importing.LAYOUTS
+    layouts = LAYOUTS
     layout = st.selectbox(
         "Layout of arrays",
         layouts,
@@ -116,7 +122,7 @@ def keeping_choices() -> Iterator[None]:
     st.session_state[_SHOWN] = drawing
 
 
-def choose_columns(table: Table, likely: importing.Suggestions) -> dict[str, Any] | None:
+def choose_columns(table: Table, likely: Suggestions) -> dict[str, Any] | None:
     head = table.frame.iloc[:_ROWS_SHOWN, :_MOST_COLUMNS_SHOWN].astype(str)
     st.expander("The first rows, as they are written", type="compact").dataframe(
         head, hide_index=True
@@ -194,7 +200,7 @@ def choose_targets(files: CellFiles) -> dict[str, Any] | None:
     if not (unsolved := int(files.unsolved(files.target_names(targets)).sum())):
         return chosen
     st.markdown(f"The stiffness of {counted(unsolved, 'cell')} is solved with this material.")
-    usual_material = importing.Material()
+    usual_material = Material()
     numbers = {
         "young": ("Young's modulus", f"{usual_material.young:g}"),
         "poisson": ("Poisson's ratio", f"{usual_material.poisson:g}"),
@@ -207,6 +213,6 @@ def choose_targets(files: CellFiles) -> dict[str, Any] | None:
                 label, value=None, format="%g", placeholder=hint, width=200, **_kept(name)
             )
         chosen["plane"] = st.selectbox(
-            "Plane", importing.PLANES, format_func="Plane {}".format, width=170, **_kept("plane")
+            "Plane", PLANES, format_func="Plane {}".format, width=170, **_kept("plane")
         )
     return {name: value for name, value in chosen.items() if value is not None}

@@ -8,9 +8,12 @@ from typing import TypeVar, cast
 
 import streamlit as st
 
-from metaxfam_core.api import browsing, datasets, importing, storage
-from metaxfam_core.api.importing import limits
+from metaxfam_core.api import browsing, importing, storage
 from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.datasets.importing import limits
+from metaxfam_core.datasets.importing.tables.columns import Table
+from metaxfam_core.datasets.importing.tables.roles import suggest_columns
+from metaxfam_core.datasets.library import BUILT_IN, dataset_names
 from pages.components.data.importing import choices
 from pages.components.data.summary import JUST_IMPORTED, describe, show_notes
 from pages.components.shared import pictures, url_state
@@ -38,7 +41,7 @@ def show_import() -> None:
     suggested = re.sub(r"[^\w.-]+", "-", PurePath(upload.name).stem).strip(".-")[:64]
     name = st.text_input("Dataset name", suggested, key=f"name-{upload.file_id}", width=360).strip()
     replace = False
-    if name in datasets.dataset_names() and name not in datasets.BUILT_IN:
+    if name in dataset_names() and name not in BUILT_IN:
         replace = st.checkbox(escape(f"Replace the dataset that is already named {name}"))
         if users := storage.dataset_users(name):
             st.warning(escape(f"{users} Replacing it stops them, and keeps their fits."))
@@ -56,8 +59,8 @@ def _preview(source: tuple[str, bytes]) -> Dataset | None:
     content = _remembered("Reading", reading, lambda: importing.read_source(source, reading))
     facts = content.how_read.items()
     st.caption(" · ".join(f"{name.capitalize()}: **{escape(fact)}**" for name, fact in facts))
-    if isinstance(content, importing.Table):
-        likely = _remembered("Looking at it", reading, lambda: importing.suggest_columns(content))
+    if isinstance(content, Table):
+        likely = _remembered("Looking at it", reading, lambda: suggest_columns(content))
         chosen = choices.choose_columns(content, likely)
     else:
         chosen = choices.choose_targets(content)

@@ -10,8 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaxfam_core.analysis.jackknife import Estimate, estimate, holm, paired_difference, pooled
-from metaxfam_core.study.keys import Setting
+from metaxfam_core.analysis.statistics.jackknife import (
+    Estimate,
+    estimate,
+    holm,
+    paired_difference,
+    pooled,
+)
+from metaxfam_core.study.setting import Setting
 
 FACTORS = ("model", "preprocessing", "target", "budget")
 # Below this, a criterion's first pick among some hundred subsets is hardly better than a guess.
@@ -58,7 +64,7 @@ def effects(pairs: Pairs) -> dict[tuple[str, object, object], Estimate]:
     return {key: paired_difference(*pooled(map(np.array, each))) for key, each in groups.items()}
 
 
-def judge(rhos: Mapping[Setting, np.ndarray], pairs: Pairs) -> Judgement:
+def decide(rhos: Mapping[Setting, np.ndarray], pairs: Pairs) -> Judgement:
     """`rhos` holds the replicates of every setting that has an interval."""
 
     def by(factor: str) -> dict[str, Estimate]:

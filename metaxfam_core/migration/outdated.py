@@ -1,41 +1,30 @@
-"""Which series' predictions depended on a unit or on round-off, before `units.py` kept those out.
-
-Such a series has a key of its own. Fits under its plain key are outdated, and all others stand.
-"""
+"""Which fits of release 0.1.0 depended on a unit or on round-off."""
 
 import numpy as np
 
 from metaxfam_core.datasets.features import FLOAT_NOISE
 from metaxfam_core.datasets.pool import LabelledPool, Pool, per_pool
-from metaxfam_core.models.registry import ModelClass
+from metaxfam_core.models.registry import BUILT_IN
 from metaxfam_core.models.units import round_off, working_unit
-from metaxfam_core.storage.cache import cached
+from metaxfam_core.study.keys import Series
 
 # Beside the square of a larger difference, distances between neighbours lose their precision.
 _LARGEST_UNSCALED = 1e6
 
 
-def needs_correction(
-    labelled: LabelledPool, target: str, model: ModelClass, preprocessing: str
-) -> bool:
-    if model.build is None:
-        return False
-    origin, scale = _working_unit(labelled, target)
+def is_outdated(labelled: LabelledPool, series: Series) -> bool:
+    origin, scale = working_unit(labelled.labels[series.target])
+    is_users = series.model not in BUILT_IN
     # Of our own models, only the forest has a threshold in the target's unit.
-    if (model.is_users and scale != 1) or (model.name == "forest" and scale < 1):
+    if (is_users and scale != 1) or (series.model == "forest" and scale < 1):
         return True
-    if origin and (model.is_users or model.name == "forest"):
+    if origin and (is_users or series.model == "forest"):
         return True
-    if labelled.pool.kind.is_picture or preprocessing != "raw":
+    if labelled.pool.kind.is_picture or series.preprocessing != "raw":
         return False
     has_round_off, unscaled = _flat_columns(labelled.pool)
-    limit = 0 if model.is_users else {"mlp": 0, "knn": _LARGEST_UNSCALED}.get(model.name, np.inf)
+    limit = 0 if is_users else {"mlp": 0, "knn": _LARGEST_UNSCALED}.get(series.model, np.inf)
     return has_round_off or unscaled > limit
-
-
-@cached()
-def _working_unit(labelled: LabelledPool, target: str) -> tuple[float, float]:
-    return working_unit(labelled.labels[target])
 
 
 @per_pool

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaxfam_core.analysis.ranks import Ranked, percentile_of
+from metaxfam_core.analysis.statistics.ranks import Ranked, percentile_of
 
 _FIRST_PICKS = 3
 

@@ -32,6 +32,15 @@ class Ranked(NamedTuple):
     squares: np.ndarray
 
 
+def leaving_out(subsets: np.ndarray, sources: tuple[int, ...]) -> csc_array:
+    """The first replicate keeps every subset. Each other leaves out those with one source."""
+    replicate = np.zeros(max([subsets.max(initial=0), *sources]) + 1, int)
+    replicate[list(sources)] = 1 + np.arange(len(sources))
+    subset, place = np.nonzero(replicate[subsets])
+    entries = np.ones(len(subset)), (replicate[subsets[subset, place]], subset)
+    return csc_array(entries, shape=(1 + len(sources), len(subsets)))
+
+
 def ranked(values: np.ndarray, left_out: csc_array) -> Ranked:
     """`values` has a column a subset."""
     ranks = np.ascontiguousarray(centred_ranks(values).T)

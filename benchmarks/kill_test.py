@@ -16,12 +16,14 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from metaxfam_core import run
-from metaxfam_core.execution import control, queue
+from metaxfam_core.api import progress, studies
+from metaxfam_core.execution import queue
+from metaxfam_core.study.listing import ListedStudy
 from metaxfam_core.study.plan import core_count
 from metaxfam_core.study.spec import Study
 from tests import support
 from tests.execution.rig import has_ended, stored
-from tests.support import wait_until
+from tests.support import listed, wait_until
 
 KILLS = 20
 LONGEST_WAIT = 1.5
@@ -67,15 +69,15 @@ def fitting_children(worker: psutil.Process) -> list[psutil.Process]:
     return []
 
 
-def kill_worker(study: control.ListedStudy, worker: psutil.Process, _: Callable) -> None:
+def kill_worker(study: ListedStudy, worker: psutil.Process, _: Callable) -> None:
     family = [worker, *worker.children(recursive=True)]
     worker.kill()
     wait_until(lambda: all(map(has_ended, family)) and not queue.worker_is_running())
-    assert control.state(study).phase == "interrupted"
-    control.start(study)
+    assert progress.state(study).phase == "interrupted"
+    studies.resume(study)
 
 
-def kill_child(_: control.ListedStudy, worker: psutil.Process, choose: Callable) -> None:
+def kill_child(_: ListedStudy, worker: psutil.Process, choose: Callable) -> None:
     choose(wait_until(lambda: fitting_children(worker))).kill()
 
 
@@ -89,8 +91,8 @@ def main(seed: int) -> None:
         run(reference, progress=False)
         expected = stored(reference)
 
-        study = control.add(new_workspace(folder / "disturbed", plugin))
-        control.start(study)
+        study = listed(new_workspace(folder / "disturbed", plugin))
+        studies.resume(study)
         try:
             for _ in range(KILLS):
                 worker = wait_until(running_worker)
@@ -101,7 +103,7 @@ def main(seed: int) -> None:
                 assert before.items() <= stored(study.study).items(), "A stored fit was lost."
                 kills[kill.__name__] += 1
                 print(f"{kill.__name__} at {len(before):,} fits", file=sys.stderr)
-            wait_until(lambda: control.state(study).phase == "finished", seconds=600)
+            wait_until(lambda: progress.state(study).phase == "finished", seconds=600)
             # A fit whose process is killed three times running is recorded as a crash.
             retried = run(study.study, retry=True, progress=False)["fitted"]
             assert stored(study.study) == expected, "The scores differ."

@@ -18,12 +18,11 @@ from metaxfam_core.api import storage
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.export import dataset_bytes
 from metaxfam_core.datasets.library import load_dataset
-from metaxfam_core.execution import control
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.spec import Study
 from tests.analysis.planted import noise, plant
 from tests.pages.driving import chromium, serving
-from tests.support import command
+from tests.support import command, listed
 
 # Families, rows a family, and subsets a budget. Each study has 96 settings.
 SIZES = {
@@ -70,8 +69,8 @@ def _measure(families: int, rows_each: int, subsets: int) -> Iterator[tuple[str,
         file.write_text(study.to_toml(), encoding="utf-8")
         plan = make_plan(study)
         plant(plan, noise(0, families))
-        control.add(study)
-        yield "Stored fits", f"{sum(len(planned.subsets) for planned in plan.fits):,}"
+        listed(study)
+        yield "Stored fits", f"{sum(len(planned.rows) for planned in plan.fits):,}"
         yield (
             "Plan, and count what is stored",
             shown(*measure([sys.executable, "-c", _PLAN.format(str(file))])),

@@ -20,7 +20,7 @@ def comparisons() -> Iterator[Comparison]:
     run(Study("metaxfam-d", models=("forest", "cnn"), max_subsets=2))  # Compiles the kernels.
     for dataset in BUILT_IN_CELLS:
         study = Study(dataset, ("C11", "C22", "C33"), ("forest",), budgets=(2, 4))
-        fits = sum(len(planned.subsets) for planned in make_plan(study).fits)
+        fits = sum(len(planned.rows) for planned in make_plan(study).fits)
         case = f"{dataset}, {fits:,} fits, budgets 2 and 4, {core_count()} cores"
         peer = f"joblib and scikit-learn, from 1 fit in {_PEER_STRIDE}"
         yield Comparison("Forest study", case, peer, _joblib_seconds(study), run(study)[0])

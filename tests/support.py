@@ -12,8 +12,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from metaxfam_core.api import studies
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.library import load_dataset, save_dataset
+from metaxfam_core.study.plan import make_plan
 
 ROOT = Path(__file__).parents[1]
 
@@ -65,6 +67,10 @@ def digit_dataset(name="digits", families=6, rows=40):
 def saved(dataset):
     save_dataset(dataset)
     return dataset.name
+
+
+def listed(study, name=""):
+    return studies.add(make_plan(study), name)
 
 
 def command(*arguments):

@@ -1,17 +1,19 @@
 import ast
+from graphlib import TopologicalSorter
+from importlib import import_module
+from inspect import isfunction, ismodule
 
 import pytest
 
+import metaxfam_core
 from tests.support import ROOT
 
 LAYERS = [
     *("errors", "storage", "kernels", "cells", "datasets", "models", "criteria", "study"),
-    *("execution", "analysis", "figures", "api", "cli"),
+    *("migration", "execution", "analysis", "figures", "api", "cli"),
 ]
 APART = {("criteria", "models"), ("study", "criteria"), ("execution", "criteria")}
 APART |= {("analysis", "execution"), ("figures", "execution")}
-PLAIN_TYPES = {"Criterion", "Dataset", "Plan", "Pool", "Results", "Setting", "Study", "Subset"}
-PLAIN_TYPES |= {"UserError"}
 CORE = ROOT / "metaxfam_core"
 
 
@@ -39,8 +41,45 @@ def test_imports_point_against_the_flow(layer):
     assert not {(layer, other) for other in used} & APART
 
 
-def test_pages_import_only_the_api_figures_and_plain_types():
+def test_no_modules_import_each_other_in_a_circle():
+    paths = {".".join(p.relative_to(ROOT).with_suffix("").parts): p for p in CORE.rglob("*.py")}
+    uses = {
+        module: {".".join(n[:end]) for n in imported(path) for end in (-1, None)} & paths.keys()
+        for module, path in paths.items()
+    }
+    assert len(list(TopologicalSorter(uses).static_order())) == len(paths)
+
+
+def test_statistics_reach_no_pool_store_or_cache():
+    names = imported(*(CORE / "analysis" / "statistics").glob("*.py"), CORE / "study/setting.py")
+    used = {".".join(name[1:-1]) for name in names if name[0] == "metaxfam_core"}
+    assert {n for n in used if not n.startswith("analysis.statistics")} == {
+        "errors",
+        "study.setting",
+    }
+
+
+def test_pages_get_every_figure_and_action_through_the_api():
+    """From the layers that compute or run anything, they take only types and constants."""
     names = imported(ROOT / "app.py", *(ROOT / "pages").rglob("*.py"))
-    inner = [name for name in names if name[0] == "metaxfam_core" and len(name) > 1]
-    assert inner
-    assert not [n for n in inner if n[1] not in ("api", "figures") and n[-1] not in PLAIN_TYPES]
+    layers = ("analysis", "criteria", "execution")
+    inner = [n for n in names if n[0] == "metaxfam_core" and len(n) > 2 and n[1] in layers]
+    taken = [vars(import_module(".".join(n[:-1])))[n[-1]] for n in inner if n[-1] != "published"]
+    assert taken
+    assert not [each for each in taken if isfunction(each) or ismodule(each)]
+
+
+def test_the_api_passes_on_no_name_that_it_does_not_use():
+    """Ruff finds unused imports, unless they are marked in one of these two ways."""
+    for path in (CORE / "api").glob("*.py"):
+        aliases = (n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.alias))
+        assert not [each.name for each in aliases if each.name == each.asname]
+        assert b"noqa" not in path.read_bytes()
+
+
+def test_no_public_name_hides_a_subpackage():
+    import metaxfam_core.storage.cache as cache
+
+    assert cache.cached
+    assert "bytes" in metaxfam_core.storage()
+    assert set(metaxfam_core.__all__) & set(LAYERS) == {"storage"}

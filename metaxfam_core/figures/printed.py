@@ -1,6 +1,7 @@
 """Tables as text: for a terminal, a Markdown file or a LaTeX paper."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -64,13 +65,20 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _cells(column: pd.Series, digits: int, gap: str, format: str) -> list[str]:
+    # A paper gives correlations and shares to two places.
+    if column.dtype.kind == "f" and format != "text" and 0.1 <= column.abs().max() <= 1:
+        digits -= 1
     spec = _number_format(column.dropna(), digits) if column.dtype.kind == "f" else ""
 
-    def cell(value: object) -> str:
+    is_unsigned = bool(spec) and column.min() >= 0
+
+    def cell(value: Any) -> str:
         if isinstance(value, list):
             value = " + ".join(f"{e:.2g}" if isinstance(e, float) else e for e in value)
         elif pd.isna(value):
             value = gap
+        elif spec and value > 0 and is_unsigned and not float(f"{value:{spec}}"):
+            value = f"<{f'{0:{spec}}'[:-1]}1"  # Such as a p-value, which is never 0.
         elif spec:
             return f"{value:{spec}}".replace("-", "$-$" if format == "latex" else "-")
         return _escaped(value, format)
@@ -79,10 +87,11 @@ def _cells(column: pd.Series, digits: int, gap: str, format: str) -> list[str]:
 
 
 def _number_format(values: pd.Series, digits: int) -> str:
-    """One for the whole column, which shows about `digits` figures of a typical value."""
+    """One for the whole column, which shows about `digits` figures of its smaller values."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)].to_numpy(float))
+    largest = sizes.max() if len(sizes) else 1
     # Beside correlations or p-values of 0.1 or more, a tiny one is not typical.
-    typical = min(sizes.max(), max(np.median(sizes), 0.1)) if len(sizes) else 0.1
+    typical = min(largest, 0.1) if largest <= 1 else max(np.quantile(sizes, 0.1), 0.1)
     if not 1e-4 <= typical < 1e9:
         return f".{digits - 1}e"
     return f"z.{max(0, digits - 1 - int(np.floor(np.log10(typical))))}f"

@@ -4,7 +4,6 @@ import numpy as np
 
 from metaxfam_core.analysis.scores import moments
 from metaxfam_core.storage import fit_store
-from metaxfam_core.study.keys import subset_key
 
 
 def plant(plan, error_of, count=None):
@@ -12,8 +11,8 @@ def plant(plan, error_of, count=None):
     for planned in plan.fits:
         squares = moments(plan.labelled, planned.series.target).squares
         sums = {
-            subset_key(subset): np.asarray(error_of(planned.series, subset) * squares)
-            for subset in planned.subsets[:count]
+            rows.key: np.asarray(error_of(planned.series, rows.families) * squares)
+            for rows in planned.rows[:count]
         }
         fit_store.put(planned.series.prefix(), sums)
         fit_store.record(

@@ -11,10 +11,10 @@ from itertools import combinations, product
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from metaxfam_core.analysis import rule
-from metaxfam_core.analysis.correlation import leaving_out, replicates
-from metaxfam_core.analysis.fit_table import membership
-from metaxfam_core.analysis.statistics.ranks import ranked, spearman
+from metaxfam_core.analysis.statistics import rule
+from metaxfam_core.analysis.statistics.correlation import replicates
+from metaxfam_core.analysis.statistics.ranks import leaving_out, ranked, spearman
+from metaxfam_core.analysis.statistics.tables import membership
 from metaxfam_core.study.setting import Setting
 
 SETTINGS = [Setting(*each, 2) for each in product("xyz", ["a", "b"], ["raw"])]
@@ -56,7 +56,7 @@ def rows(values, members, question):
 
 def rhos(world, costs, errors, question):
     members = membership(world.pairs, world.families)
-    left_out = leaving_out(np.array(world.pairs), np.arange(world.families))
+    left_out = leaving_out(np.array(world.pairs), tuple(range(world.families)))
     left, right = (ranked(rows(each, members, question), left_out) for each in (costs, errors))
     return replicates(left, right, tuple(range(world.families)), "spearman")[0]
 
@@ -88,4 +88,4 @@ def verdict(world, random, question, kind):
         own += (poorness + 0.1 * random.normal(size=len(poorness)),)
         found[setting] = rhos(world, costs, errors_of(random, own, own, pairs), question)
     both = {(f, a, b): (found[a], found[b]) for f, a, b in rule.neighbours(SETTINGS)}
-    return rule.judge(found, both).verdict
+    return rule.decide(found, both).verdict

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.sparse import csc_array
 
-from metaxfam_core.analysis import jackknife
+from metaxfam_core.analysis.statistics import jackknife
 from metaxfam_core.analysis.statistics.ranks import CORRELATIONS, percentiles, ranked, spearman
 from tests.analysis import simulation
 

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -12,11 +12,9 @@ import pytest
 from scipy.stats import rankdata
 
 from metaxfam_core import Study, results
-from metaxfam_core.analysis import steps
-from metaxfam_core.analysis.progress import working_out
 from metaxfam_core.analysis.statistics.ranks import centred_ranks
-from metaxfam_core.analysis.results import read_study
-from metaxfam_core.criteria import costs
+from metaxfam_core.api.first_results import working_out
+from metaxfam_core.api.results import read
 from metaxfam_core.storage import cache
 from metaxfam_core.study.plan import make_plan
 from tests.analysis.planted import noise, plant
@@ -31,29 +29,21 @@ def study():
     return study
 
 
-def test_first_results_are_those_of_a_shorter_study_and_the_rest_is_unchanged(
-    study, monkeypatch, home
-):
-    whole = results(study, score="each_family")
-    first = results(replace(study, max_subsets=256), score="each_family")
-    assert not list(working_out(read_study(make_plan(study), "each_family")))
-    for memory in cache._MEMORY.values():
-        memory.clear()
+def test_first_results_are_those_of_a_shorter_study_and_the_rest_is_unchanged(study, home):
+    shorter = replace(study, max_subsets=256)
+    whole, first = (results(each, score="each_family") for each in (study, shorter))
+    assert not list(working_out(read(shorter, "each_family")))
+    cache.memory.clear()
     for path in (home / "tables").iterdir():
         path.unlink()
-    for module in (costs, steps):
-        monkeypatch.setattr(module, "BULK", 1_000)
-    monkeypatch.setattr(steps, "_GROUP_SIZE", 6_000)
 
-    read = read_study(make_plan(study), "each_family")
-    *_, last = seen = list(working_out(read))
+    *_, last = seen = list(working_out(found := read(study, "each_family")))
     assert [each.done for each in seen] == list(range(1, last.total + 1))
     assert last.first_rhos == pytest.approx(dict(first.groupby("criterion").rho.mean()), abs=1e-5)
-    assert not list(working_out(read))
-    pd.testing.assert_frame_equal(results(read), whole, atol=1e-5)
+    pd.testing.assert_frame_equal(results(found), whole, atol=1e-5)
 
 
-def test_a_small_study_does_not_load_numba(study):
+def test_ranking_does_not_load_numba(study):
     code = (
         f"import sys, metaxfam_core as mx; mx.results(mx.Study({study.dataset!r}, ['y'], ['ridge'],"
         " budgets=[3])); print('numba' in sys.modules)"
@@ -62,16 +52,20 @@ def test_a_small_study_does_not_load_numba(study):
 
 
 def test_threads_that_ask_at_once_share_one_computation():
-    calls = []
+    calls, everyone = [], threading.Barrier(4)
 
-    @cache.cached()
+    @cache.cached
     def slow(value):
         calls.append(value)
-        time.sleep(0.05)
+        np.sort(np.random.default_rng(0).random(10**6))  # It frees the GIL for the others.
         return value
 
+    def ask(value):
+        everyone.wait()
+        return slow(value)
+
     with ThreadPoolExecutor(4) as threads:
-        assert list(threads.map(slow, [1, 1, 1, 2])) == [1, 1, 1, 2]
+        assert list(threads.map(ask, [1, 1, 1, 2])) == [1, 1, 1, 2]
     assert sorted(calls) == [1, 2]
 
 

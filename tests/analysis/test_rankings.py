@@ -10,17 +10,17 @@ from sklearn.metrics import r2_score, root_mean_squared_error
 from metaxfam_core import Study, criterion, results
 from metaxfam_core.analysis import picks
 from metaxfam_core.analysis.advice.search import Aim
-from metaxfam_core.analysis.correlation import correlate
+from metaxfam_core.analysis.fit_table import error_table
+from metaxfam_core.analysis.scores import scores_of
+from metaxfam_core.analysis.statistics.correlation import correlate
 from metaxfam_core.analysis.statistics.first_picks import first_picks, outcomes, usefulness
 from metaxfam_core.analysis.statistics.ranks import ranked
-from metaxfam_core.analysis.results import read_study
-from metaxfam_core.analysis.scores import scores_of
+from metaxfam_core.api.results import read as read_study
 from metaxfam_core.criteria.registry import built_in_criteria
 from metaxfam_core.datasets.kinds import NUMBERS
 from metaxfam_core.storage import cache, fit_store
-from metaxfam_core.study.fit import error_sums
-from metaxfam_core.study.keys import subset_key
 from metaxfam_core.study.plan import make_plan
+from metaxfam_core.study.rows import Rows
 from tests.analysis.planted import noise, plant
 from tests.support import saved, table_dataset
 
@@ -38,12 +38,11 @@ def test_scores_match_scikit_learn(study, score, test_families):
     plan = make_plan(replace(study, test_families=test_families))
     labelled, setting, subset = plan.labelled, plan.settings[0], (1, 5)
     predicted = np.random.default_rng(0).normal(size=len(labelled.pool.distinct_inputs))
-    sums = error_sums(labelled, "y", predicted)
-    fit_store.put(plan.fits[0].series.prefix(), {subset_key(subset): sums})
-
     rows = labelled.scored_rows
     family, truth = labelled.pool.family_index[rows], labelled.labels["y"][rows]
     guess = predicted[labelled.pool.input_index[rows]]
+    totals = NUMBERS.totals(guess, truth, family, 9)
+    fit_store.put(plan.fits[0].series.prefix(), {Rows(subset).key: totals})
     unseen = [f for f in plan.scope.scored if f not in subset]
     each = [(truth[family == f], guess[family == f]) for f in unseen]
     expected = {
@@ -53,9 +52,8 @@ def test_scores_match_scikit_learn(study, score, test_families):
         "pooled_r2": r2_score(*np.concatenate(each, axis=1)),
         "worst_rmse": max(root_mean_squared_error(*pair) for pair in each),
     }
-    assert picks.real_score(read_study(plan, score).fits[setting], subset, SCORES[score])[
-        0
-    ] == pytest.approx(expected[score])
+    found = picks.real_score(read_study(plan, score), setting, subset)[0]
+    assert found == pytest.approx(expected[score])
 
 
 @pytest.mark.parametrize("score", SCORES)
@@ -73,10 +71,12 @@ def test_fragility_is_rho_in_a_study_without_the_deciding_family(study, score):
 def test_an_interval_drops_a_family_from_the_score_only_under_each_family(study, score):
     plant(plan := make_plan(study), noise(0, 9))
     read, setting = read_study(plan, score), plan.settings[0]
-    costs, fits = read.costs["mmd", setting], read.fits[setting]
+    costs, fits = read.costs("mmd", setting), read.fits[setting]
     kept = fits.without(6) if score == "each_family" else fits.only(~fits.members[:, 6])
-    replicate = correlate(costs, fits, read.score, "kendall").rhos[1 + 6]
-    assert replicate == pytest.approx(correlate(costs, kept, read.score, "kendall").rhos[0])
+    replicate = correlate(costs, error_table(fits, read.score), "kendall").rhos[1 + 6]
+    assert replicate == pytest.approx(
+        correlate(costs, error_table(kept, read.score), "kendall").rhos[0]
+    )
 
 
 def test_each_family_averages_the_families_own_correlations(study):
@@ -119,10 +119,10 @@ def test_only_the_completed_prefix_is_read_and_failures_are_counted(study):
     plan = make_plan(study)
     plant(plan, noise(2, 9), count=15)
     planned = plan.fits[0]
-    hand_picked = {subset_key(planned.subsets[30]): np.ones(9)}
+    hand_picked = {planned.rows[30].key: np.ones(9)}
     fit_store.put(
         planned.series.prefix(),
-        hand_picked | {subset_key(planned.subsets[3]): fit_store.Failure("no")},
+        hand_picked | {planned.rows[3].key: fit_store.Failure("no")},
     )
     first = results(study).iloc[0]
     assert (first.n, first.missing) == (14, 1)
@@ -155,8 +155,8 @@ def test_a_family_with_a_constant_target_has_no_say_in_r2():
     dataset = table_dataset()
     dataset.targets["y"][dataset.family_index == 0] = 2.5
     plan = make_plan(Study(saved(dataset), targets=["y"], models=["ridge"]))
-    for subset in plan.fits[0].subsets:
-        fit_store.put(plan.fits[0].series.prefix(), {subset_key(subset): np.ones(9)})
+    for rows in plan.fits[0].rows:
+        fit_store.put(plan.fits[0].series.prefix(), {rows.key: np.ones(9)})
     assert results(plan.study, "scores").score.between(-100, 1).all()
 
 
@@ -182,12 +182,8 @@ def test_a_criterion_that_estimates_r2_is_put_in_the_units_of_rmse(study):
     assert found == pytest.approx([expected], rel=1e-5)
 
 
-def test_results_are_the_same_when_nothing_bulky_stays_in_memory(study, monkeypatch):
+def test_results_are_the_same_when_nothing_stays_in_memory(study, monkeypatch):
     plant(make_plan(study), noise(5, 9))
     expected = results(study)
-    monkeypatch.setattr(
-        cache,
-        "_MEMORY",
-        {name: LRUCache(10**8 * (name == "small"), cache._bytes) for name in cache._MEMORY},
-    )
+    monkeypatch.setattr(cache, "memory", LRUCache(1))
     assert results(study).equals(expected)

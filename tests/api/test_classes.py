@@ -12,8 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import metaxfam_core as mx
-from metaxfam_core.analysis.picks import predictions_table
-from metaxfam_core.api.results import read_study, report_html
+from metaxfam_core.api.picks import _predictions as predictions_table
+from metaxfam_core.api.results import read as read_study
+from metaxfam_core.api.results import report_html
 from metaxfam_core.datasets.pool import make_pool
 from metaxfam_core.figures.finding.digits import beyond_metamaterials
 from metaxfam_core.figures.labels import number

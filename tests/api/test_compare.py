@@ -10,8 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import metaxfam_core as mx
-from metaxfam_core.api import advice, picks
-from metaxfam_core.api.results import read_pool
+from metaxfam_core.analysis.advice.comparison import alternatives
+from metaxfam_core.analysis.results import Source
+from metaxfam_core.api import picks
+from metaxfam_core.api.results import read as read_study
 from metaxfam_core.datasets.pool import make_pool
 from metaxfam_core.execution.attended import run_to_end
 from metaxfam_core.figures.advice import verdict
@@ -36,7 +38,7 @@ def test_it_agrees_with_scikit_learn_on_rows_that_none_trained_on(tested, exclud
     family, pool = DATA.family_index, plan.labelled.pool
     allowed = np.setdiff1d(range(6), tested + excluded)
     pick, pilot = np.arange(90), pool.pilot_rows[np.isin(family[pool.pilot_rows], allowed)]
-    spread = picks.alternatives(plan, (0, 1, 2), excluded)[-1].rows(pool)
+    spread = alternatives(plan, (0, 1, 2), excluded)["spread"].training(pool)
     assert np.bincount(family[spread], minlength=6)[allowed].tolist() == [90 // len(allowed)] * len(
         allowed
     )
@@ -69,7 +71,7 @@ def test_a_large_pick_leaves_small_families_rows_to_score():
     family = np.repeat(np.arange(4), sizes)
     saved(replace(DATA, families=DATA.families[:4], family_index=family))
     plan = make_plan(mx.Study("toy"))
-    spread = picks.alternatives(plan, (0,))[-1].rows(plan.labelled.pool)
+    spread = alternatives(plan, (0,))["spread"].training(plan.labelled.pool)
     assert np.bincount(family[spread]).tolist() == [80, 6, 6, 28]
 
 
@@ -102,12 +104,14 @@ def test_mistakes_are_named(arguments, message):
 
 def test_the_curve_agrees_with_compare_and_the_verdict_with_its_numbers():
     plan = make_plan(mx.Study(saved(DATA), ["y"], ["ridge"]))
-    read = read_pool(plan.study, "worst_r2", plan.settings)
-    question, series = advice.question_on(read, "y"), plan.fits[0].series
-    points = picks.curve_points(question, picks.recommended_subsets(question), [])
-    assert picks.curve_table(question, series, points).empty
-    run_to_end(picks.training_request(plan, [series], [each for *_, each in points]))
-    curve = picks.curve_table(question, series, points).set_index(["choice", "budget"])
+    read = read_study(plan, source=Source.POOL)
+    asked = read, read.settings[0], (), picks.curve_search(read, "y", ()).result()
+    curve, ([request], _) = picks.budget_curve(*asked)
+    assert curve.empty
+    run_to_end(plan, request)
+    curve, missing = picks.budget_curve(*asked)
+    assert not any(missing)
+    curve = curve.set_index(["choice", "budget"])
     chosen = curve.loc["recommended", 2]
     assert chosen.families == mx.recommend("toy", "y", 2).families[0]
     table = mx.compare("toy", "y", chosen.families, "ridge")
@@ -126,11 +130,13 @@ def test_the_curve_agrees_with_compare_and_the_verdict_with_its_numbers():
 def test_each_familys_error_is_in_the_targets_units():
     study = mx.Study(saved(DATA), ["y"], ["ridge"])
     mx.run(study, progress=False)
-    table = picks.errors_table(read_pool(study, "worst_r2", make_plan(study).settings), "y", (0, 1))
+    table, (overall, _) = (
+        f(read_study(study), (0, 1)) for f in (picks.family_errors, picks.scores)
+    )
     scored = make_pool(DATA).scored_rows
     each = [scored[DATA.family_index[scored] == family] for family in range(2, 6)]
     assert table.error.tolist() == pytest.approx(
         [ridge_error(np.arange(60), rows) for rows in each]
     )
-    assert table.overall[0] == pytest.approx(ridge_error(np.arange(60), np.concatenate(each)))
-    assert table.overall_baseline[0] == pytest.approx(DATA.targets["y"][np.concatenate(each)].std())
+    assert overall.error.ridge == pytest.approx(ridge_error(np.arange(60), np.concatenate(each)))
+    assert overall.baseline.ridge == pytest.approx(DATA.targets["y"][np.concatenate(each)].std())

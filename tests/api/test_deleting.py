@@ -1,6 +1,5 @@
 """Nothing disappears unannounced, and what others use is spared."""
 
-import time
 from dataclasses import replace
 
 import pytest
@@ -9,7 +8,8 @@ import metaxfam_core as mx
 from metaxfam_core.api import storage, studies
 from metaxfam_core.cli import main
 from metaxfam_core.execution import queue
-from tests.support import table_dataset, wait_until
+from metaxfam_core.study.rows import Rows
+from tests.support import listed, table_dataset, wait_until
 
 pytestmark = [
     pytest.mark.usefixtures("inline"),
@@ -23,7 +23,7 @@ def imported(name, seed=0, **options):
 
 
 def ran(name, dataset="d", **grid):
-    study = studies.add(mx.Study(dataset, **{"models": "ridge"} | grid), name).study
+    study = listed(mx.Study(dataset, **{"models": "ridge"} | grid), name).study
     mx.run(study, progress=False)
     return study
 
@@ -92,27 +92,73 @@ def test_studies_are_named_before_their_dataset_changes_and_say_so_afterwards():
 def test_work_stops_when_its_dataset_is_replaced_or_deleted(monkeypatch):
     imported("d")
     study = ran("mine", max_subsets=1)
-    queue.submit(queue.Request(study, "predictions", (("0", "1"),)))
+    queue.submit(queue.Request(study, (Rows((0, 1)),)))
     mx.delete_dataset("d", yes=True)
     assert not queue.pending()
 
     @mx.model(version=1)
     def replacing(seed):
         imported("d", seed=1, replace=True)
-        time.sleep(0.06)  # The worker looks at the queue every 0.05 s.
 
     imported("d")
+    monkeypatch.setattr("metaxfam_core.execution.worker._POLL_SECONDS", 0)
     monkeypatch.setattr("metaxfam_core.execution.worker.packed", lambda model: model)
     with pytest.raises(mx.UserError, match="The dataset d was replaced"):
         ran("running", models="replacing")
     assert listing("state")["running"] == "replaced"
 
 
+def copied(name):
+    data = table_dataset(families=6)
+    data.inputs[1::3] = data.inputs[::3]
+    mx.import_arrays(data.inputs, data.targets, data.family_index, name)
+
+
+@pytest.mark.parametrize("deduplicate", [True, "control"])
+def test_clearing_takes_only_what_was_named_whichever_pool_a_study_has(deduplicate):
+    copied("d")
+    ran("plain")
+    ran("other pool", deduplicate=deduplicate)
+    assert mx.clear("d", unused=True) == 0
+    assert listing() == {"plain": 15, "other pool": 15}
+    assert mx.clear_study("other pool") == 15
+    assert listing() == {"plain": 15, "other pool": 0}
+
+
+def test_a_study_without_duplicates_keeps_its_fits_while_its_data_is_away():
+    copied("d")
+    ran("distinct", deduplicate=True)
+    imported("d", seed=1, replace=True)
+    assert mx.clear("d", unused=True) == 0
+    mx.delete_dataset("d")
+    copied("d")
+    assert (listing(), listing("state")) == ({"distinct": 15}, {"distinct": "finished"})
+
+
+def test_the_fits_of_a_comparison_are_counted_and_cleared_like_any_other():
+    imported("d")
+    ran("mine", max_subsets=1, budgets=[3])
+    mx.compare("d", "y", ["0", "1"], "ridge")
+    assert mx.storage().fits.sum() == 1 + 5
+    assert (mx.clear("d", unused=True), mx.storage().fits.sum()) == (5, 1)
+
+
+@pytest.mark.parametrize("by", ["name", "file"])
+def test_a_listed_study_is_found_beside_a_plugin_option(rig, inline, tmp_path, by):
+    file = tmp_path / "mine.toml"
+    file.write_text(replace(rig.study, plugins=(), max_subsets=1).to_toml())
+    plugin = ["--plugin", *rig.study.plugins]
+    main([*plugin, "run", str(file)])
+    queue.submit(queue.Request(studies.find("mine").study))
+    main([*plugin, "pause", "mine" if by == "name" else str(file)])
+    assert not queue.pending()
+
+
 def test_a_grid_keeps_its_first_name():
     imported("d")
-    study = studies.add(mx.Study("d"), "first").study
-    assert studies.add(study, "second").name == "first"
-    studies.add(replace(study, max_subsets=3), "first")
+    study = listed(mx.Study("d"), "first").study
+    assert listed(study, "second").name == "first"
+    listed(replace(study, max_subsets=3), "first")
     with pytest.raises(mx.UserError, match=f"2 studies are named 'first'.*{study.id}"):
         mx.pause("first")
 
@@ -122,7 +168,7 @@ def test_commands_list_pause_resume_and_delete(rig, capsys):
         main(list(map(str, words)))
         return "".join(capsys.readouterr())
 
-    studies.add(rig.study, "mine")
+    listed(rig.study, "mine")
     rig.hold_after(2)
     assert "Resumed" in say("resume", "mine")
     rig.held_process()

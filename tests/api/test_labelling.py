@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import metaxfam_core as mx
-from metaxfam_core.analysis.advice.labelling import rows_to_label
+from metaxfam_core.analysis.advice.labelling import most_useful_rows
 from metaxfam_core.criteria.pairwise import bandwidth
 from metaxfam_core.datasets.features import components
 from metaxfam_core.datasets.pool import make_pool
@@ -36,7 +36,7 @@ def nothing():
 def test_each_later_row_removes_the_most_variance():
     pool, rows = make_pool(DATA).pool, np.arange(180)
     known, wanted = rows[::30], rows[100:]
-    chosen = rows_to_label(pool, 8, np.setdiff1d(rows, known), known, wanted)
+    chosen = most_useful_rows(pool, 8, np.setdiff1d(rows, known), known, wanted)
     kernel = np.exp(-cdist(components(pool), components(pool)) / np.sqrt(bandwidth(pool)))
 
     def explained(seen):

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 
 import metaxfam_core as mx
-from metaxfam_core.analysis import cost_table
-from metaxfam_core.api import advice, picks, views
-from metaxfam_core.api.results import read_pool, read_study
+from metaxfam_core.analysis.picks import real_score
+from metaxfam_core.analysis.results import Source
+from metaxfam_core.api import advice, picks
+from metaxfam_core.api.results import each_subset
+from metaxfam_core.api.results import read as read_study
 from metaxfam_core.datasets.library import save_dataset
-from metaxfam_core.study.setting import Setting
+from metaxfam_core.figures.provenance import provenance
 from metaxfam_core.study.plan import make_plan
+from metaxfam_core.study.setting import Setting
 from tests.analysis.planted import noise, plant
 from tests.support import saved, table_dataset
 
@@ -29,24 +32,24 @@ def rho(study, name):
 
 def test_a_study_reads_its_own_subsets_and_a_pool_reads_all(study):
     small = replace(study, max_subsets=20)
-    one, whole = read_study(small), read_pool(small, "worst_r2", make_plan(small).settings)
+    one, whole = read_study(small), read_study(small, source=Source.POOL)
     assert (set(mx.results(one).n), set(mx.results(whole).n)) == ({20}, {36})
     assert mx.results(one).equals(mx.results(small))
-    assert "one study" in views.provenance(one) and "all stored" in views.provenance(whole)
+    assert "one study" in provenance(one) and "all stored" in provenance(whole)
 
 
 @pytest.mark.parametrize("test_families", [(), ("f2", "f7")])
 def test_a_subset_has_one_percentile_among_one_set_of_subsets(study, test_families):
     read = read_study(replace(study, test_families=test_families))
-    [(setting, fits)] = read.fits.items()
-    table = views.subsets_table(read, setting, "mmd")
+    [setting] = read.fits
+    table = each_subset(read, setting, "mmd")
     for row in table.itertuples():
         subset = read.plan.family_indices(row.families)
-        assert picks.real_score(fits, subset, read.score) == (row.score, row.percentile)
+        assert real_score(read, setting, subset) == (row.score, row.percentile)
         assert row.percentile == pytest.approx(
             100 * (table.score < row.score).sum() / (len(table) - 1)
         )
-    opinion = picks.opinions_table(read, "y", subset).set_index("criterion").loc["mmd"]
+    opinion = picks.opinions(read, "y", subset).set_index("criterion").loc["mmd"]
     assert opinion.among == len(table)
     assert opinion.percentile == pytest.approx(
         100 * (table.cost > row.cost).sum() / (len(table) - 1)
@@ -59,16 +62,17 @@ def test_subsets_that_tie_for_first_are_averaged(study):
         return float(0 not in train)
 
     read = read_study(study)
-    table = views.subsets_table(read, read.settings[0], "without_the_first")
+    table = each_subset(read, read.settings[0], "without_the_first")
     found = mx.results(read).set_index("criterion").percentile["without_the_first"]
     assert found == pytest.approx(table.percentile[table.cost == 0].mean())
 
 
 def test_the_page_and_the_command_recommend_the_same(study):
     for budget in (2, 3):
-        read = read_pool(study, "worst_r2", [Setting("y", "ridge", "raw", budget)])
-        question = advice.question_on(read, "y")
-        table = advice.shortlist(question, advice.estimate(question, budget), read, 10, True)
+        read = read_study(study, "worst_r2", [Setting("y", "ridge", "raw", 1)], Source.POOL)
+        question = advice.question_about(read, ["y"], "", (), ())
+        estimated = advice.search(question, budget).result()
+        table = advice.shortlist_of(question, estimated, read, read.settings, by_name=False)
         assert table.equals(mx.recommend("toy", "y", budget, models=["ridge"]))
         assert ("percentile" in table) == (budget == 2)
 
@@ -81,38 +85,39 @@ def test_an_upload_named_like_a_built_in_criterion_is_told_apart(study):
     assert rho(study, "MMD") == pytest.approx(1) != rho(study, "mmd")
 
 
-@pytest.mark.parametrize("filed_by_name", [False, True])
-def test_uploaded_costs_follow_the_content_and_not_the_name(study, home, filed_by_name):
+def test_uploaded_costs_follow_the_content_and_not_the_name(study):
     scores = mx.results(study, "scores")
     mx.import_costs("toy", scores[["families"]].assign(cost=-scores.score), "oracle")
-    if filed_by_name:
-        next((home / "costs").iterdir()).rename(home / "costs" / "toy")
     save_dataset(table_dataset(seed=1), replace=True)
     assert "oracle" not in read_study(study).criteria
     assert rho(replace(study, dataset=saved(table_dataset("again"))), "oracle") == pytest.approx(1)
 
 
-@pytest.mark.parametrize("seconds_to_check", [10, 0])
-def test_a_criterion_that_reads_a_file_follows_it(study, tmp_path, monkeypatch, seconds_to_check):
-    monkeypatch.setattr(cost_table, "_CHECK_SECONDS", seconds_to_check)
-    calls = []
-
+def test_a_criterion_that_reads_a_file_follows_it(study, tmp_path):
     @mx.per_pool
     def sign(pool):
         return float((tmp_path / "sign").read_text())
 
     @mx.criterion(sees="inputs")
     def from_file(pool, train):
-        calls.append(train)
         return sign(pool) * train.sum()
 
     (tmp_path / "sign").write_text("1")
     before = rho(study, "from_file")
     (tmp_path / "sign").write_text("-1")
     assert rho(study, "from_file") == pytest.approx(-before)
-    calls.clear()
-    assert rho(study, "from_file") == pytest.approx(-before)
-    assert (len(calls) < 5) == (seconds_to_check == 0)
+
+
+def test_a_criterion_that_changes_for_one_late_subset_is_followed(study):
+    last, special = list(make_plan(study).fits[0].rows[-1].families), {"cost": 0}
+
+    @mx.criterion(sees="inputs")
+    def looked_up(pool, train):
+        return special["cost"] if train.tolist() == last else train.sum()
+
+    before = rho(study, "looked_up")
+    special["cost"] = 100
+    assert rho(study, "looked_up") != before
 
 
 def test_a_criterion_that_is_not_repeatable_is_asked_for_a_version(study):

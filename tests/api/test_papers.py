@@ -28,6 +28,19 @@ def test_latex_and_markdown_keep_names_as_text():
     ]
 
 
+def test_a_column_has_one_format():
+    columns = {
+        "p": [6.33e-05, 0.625],
+        "n": [97, 3],
+        "percentile": [97.0, 5.25],
+        "tiny": [2e-9, 0.0],
+    }
+    assert [line.split() for line in mx.format_table(pd.DataFrame(columns)).splitlines()[1:]] == [
+        ["<0.001", "97", "97.0", "2.00e-09"],
+        ["0.625", "3", "5.2", "0.00e+00"],
+    ]
+
+
 def test_several_studies_stand_side_by_side(tmp_path, capsys):
     study = mx.Study(saved(table_dataset()), ["y"], ["ridge", "knn"])
     plant(make_plan(study), noise(0, 9))

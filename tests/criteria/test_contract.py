@@ -14,7 +14,7 @@ from metaxfam_core.criteria.registry import (
     left_out,
 )
 from metaxfam_core.datasets.pool import make_pool
-from tests.support import cell_dataset, class_dataset, digit_dataset, table_dataset
+from tests.support import cell_dataset, class_dataset, digit_dataset, saved, table_dataset
 
 SUBSETS = {1: [(0,), (4,)], 3: [(0, 1, 2), (2, 5, 8), (3, 4, 7)]}
 CELLS, TABLE, DIGITS = cell_dataset(), table_dataset(), digit_dataset(families=9, rows=24)
@@ -127,7 +127,7 @@ def test_a_criterion_gets_only_what_it_declares_and_cannot_spoil_the_pool():
         return np.ones(3)
 
     pool = make_pool(TABLE).pool.aimed_at("y")
-    found = available_criteria(pool, "toy")[0]
+    found = available_criteria(pool, saved(TABLE))[0]
     with pytest.raises(CriterionError, match="peeks failed"):
         cost_matrix(found["peeks"], pool, [(0,)])
     with pytest.raises(CriterionError, match="one for each of the 9 families"):

@@ -64,7 +64,7 @@ def test_text_is_classes_and_codes_are_numbers_until_declared():
     dataset = load_dataset("d")
     assert dataset.classes == {"animal": ("cat", "dog", "none"), "code": ("0", "5", "10")}
     assert list(dataset.labels("animal")) == list(names)
-    assert list(map(dataset.target_kind, targets)) == [CLASSES, CLASSES, NUMBERS]
+    assert list(map(dataset.kind_of, targets)) == [CLASSES, CLASSES, NUMBERS]
     assert any("'digit' has only 3 whole values" in note for note in audit.attrs["notes"])
 
 

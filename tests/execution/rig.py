@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import psutil
 
-from metaxfam_core.models.preprocessing import prepare
+from metaxfam_core.api.progress import failures_table
 from metaxfam_core.storage import fit_store
-from metaxfam_core.study.fit import Batch, run_batch
-from metaxfam_core.study.keys import subset_key
+from metaxfam_core.study.fit import Batch, run_batch, run_fit
+from metaxfam_core.study.keys import Fit
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.spec import Study
 from tests.support import saved, table_dataset, wait_until
@@ -110,25 +110,34 @@ class InlineBackend:
 def stored(study):
     """The planned fits that are stored and sound, as lists."""
     return {
-        (planned.series.id, subset): result.tolist()
+        (planned.series.id, rows.families): result.tolist()
         for planned in make_plan(study).fits
         for results in [fit_store.results(planned.series.prefix())]
-        for subset in planned.subsets
-        if (result := results.get(subset_key(subset))) is not None
+        for rows in planned.rows
+        if (result := results.get(rows.key)) is not None
         and not isinstance(result, fit_store.Failure)
     }
 
 
 def undisturbed(study):
     """What `stored` should end as, computed with no queue, worker or store."""
-    plan, expected = make_plan(study), {}
-    for planned in plan.fits:
-        series = planned.series
-        preprocessing = prepare(plan.labelled.pool, series.preprocessing)
-        batch = Batch("fit", series, plan.models[series.model], preprocessing, planned.subsets)
-        for subset, result in zip(planned.subsets, run_batch(plan.labelled, batch)[0], strict=True):
-            expected[series.id, subset] = result.tolist()
-    return expected
+    plan = make_plan(study)
+    return {
+        (planned.series.id, rows.families): fitted_here(plan, planned.series, rows).totals.tolist()
+        for planned in plan.fits
+        for rows in planned.rows
+    }
+
+
+def fitted_here(plan, series, rows):
+    model, fit = plan.models[series.model], Fit(series, rows)
+    return run_fit(plan.labelled, Batch.of(plan.labelled, model, fit, with_predictions=True), fit)
+
+
+def failures(study):
+    """Each failed fit's training families, and its reason."""
+    table = failures_table(make_plan(study))
+    return dict(zip(map(tuple, table.families), table.reason, strict=True))
 
 
 def has_ended(process):

@@ -7,10 +7,11 @@ from dataclasses import replace
 import pytest
 
 from metaxfam_core import Study, model, run
-from metaxfam_core.execution import attended, control, queue, worker
+from metaxfam_core.api import progress, studies
+from metaxfam_core.execution import attended, backends, queue, worker
 from metaxfam_core.execution.queue import Request
-from tests.execution.rig import FITS, InlineBackend, has_ended, stored, undisturbed
-from tests.support import command, wait_until
+from tests.execution.rig import FITS, InlineBackend, failures, has_ended, stored, undisturbed
+from tests.support import command, listed, wait_until
 
 OTHER = Study("toy", models="ridge", max_subsets=4)
 
@@ -39,15 +40,15 @@ def test_the_study_of_a_terminated_command_waits_to_be_resumed(rig, inline):
     assert run(OTHER, progress=False)["fitted"] == 4
     assert len(rig.fitted()) == 1
     assert not queue.worker_is_running()
-    assert control.state(control.find(rig.file)).phase == "interrupted"
+    assert progress.state(studies.find(rig.file)).phase == "interrupted"
 
 
 def test_the_study_of_a_killed_worker_waits_to_be_resumed(rig, inline):
-    listed = control.add(rig.study)
+    study = listed(rig.study)
     queue.submit(Request(rig.study))
     queue.write_status(queue.Status(1, progress={rig.study.id: queue.Progress(FITS, 0)}))
     run(OTHER, progress=False)
-    assert (rig.fitted(), control.state(listed).phase) == ([], "interrupted")
+    assert (rig.fitted(), progress.state(study).phase) == ([], "interrupted")
 
 
 @pytest.mark.parametrize("same_study", [False, True])
@@ -72,17 +73,17 @@ def test_a_hung_fit_is_named_and_holds_up_no_other_model(rig, monkeypatch, same_
 def test_pausing_ends_a_hung_process(rig, monkeypatch):
     monkeypatch.setattr(worker, "_SLOW_SECONDS", 0)
     rig.hold_after(0)
-    queue.submit(Request(control.add(rig.study).study))
+    queue.submit(Request(listed(rig.study).study))
     held = []
 
     def pause_once_held(status):
         if status.progress and not held:
             held.append(rig.held_process())
-            control.pause(rig.study)
+            studies.pause(rig.study)
 
-    backend = worker.open_backend(1, None)
+    backend = backends.open_backend(1, None)
     worker.Worker(backend, pause_once_held).run(lambda: bool(held) and has_ended(held[0]))
-    assert not control.failures(rig.study)
+    assert not failures(rig.study)
 
 
 def test_a_notebooks_model_does_not_wait_for_a_worker_that_is_busy_elsewhere(
@@ -133,6 +134,6 @@ def test_a_model_that_always_crashes_stops_early_and_the_others_finish(rig, monk
     study = replace(rig.study, models=("logged", "ridge"))
     assert run(study, progress=False)["failed"] == len(stored(study)) == FITS
     assert len(backend.hung) == 6
-    reasons = [reason for *_, reason in control.failures(study)]
+    reasons = failures(study).values()
     assert all("crashed with SIGSEGV" in reason for reason in reasons)
     assert sum(reason.startswith("Not tried") for reason in reasons) == FITS - 3

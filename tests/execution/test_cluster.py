@@ -10,10 +10,11 @@ import pytest
 from distributed import Client
 
 from metaxfam_core import UserError, run
-from metaxfam_core.execution import cluster, control, detached, queue
-from metaxfam_core.execution.detached import SCHEDULER_VARIABLE
-from tests.execution.rig import FITS, stored, undisturbed
-from tests.support import wait_until
+from metaxfam_core.api import progress, studies
+from metaxfam_core.execution import cluster, detached, queue
+from metaxfam_core.execution.queue import SCHEDULER_VARIABLE
+from tests.execution.rig import FITS, failures, stored, undisturbed
+from tests.support import listed, wait_until
 
 SERVE = """
 import sys
@@ -91,13 +92,13 @@ def test_the_detached_worker_uses_the_scheduler_that_it_was_launched_with(
     rig, address, monkeypatch
 ):
     monkeypatch.setenv(SCHEDULER_VARIABLE, address)
-    study = control.add(rig.study)
+    study = listed(rig.study)
     rig.hold_after(2)
-    control.start(study)
+    studies.resume(study)
     with Client(address, set_as_default=False) as client:
         assert rig.held_process().pid in client.run(lambda: psutil.Process().pid).values()
     rig.release()
-    wait_until(lambda: control.state(study).phase == "finished")
+    wait_until(lambda: progress.state(study).phase == "finished")
     assert stored(rig.study) == undisturbed(rig.study)
 
 
@@ -106,7 +107,7 @@ def test_a_version_mismatch_is_named(rig, address, monkeypatch):
     monkeypatch.setattr(cluster, "_versions", lambda: ours)
     with pytest.raises(UserError, match=r"has scikit-learn .*, but this machine has 0\.1"):
         run(rig.study, scheduler=address, progress=False)
-    assert (rig.fitted(), control.failures(rig.study), queue.pending()) == ([], [], {})
+    assert (rig.fitted(), failures(rig.study), queue.pending()) == ({}, [], {})
 
 
 def test_a_killed_dask_worker_costs_no_fit(rig, address):
@@ -122,16 +123,16 @@ def test_a_killed_dask_worker_costs_no_fit(rig, address):
 def test_an_unreachable_scheduler_is_named(rig, closed_port):
     with pytest.raises(UserError, match=f"Cannot reach a Dask scheduler at {closed_port}"):
         run(rig.study, scheduler=closed_port, progress=False)
-    assert (control.failures(rig.study), queue.pending()) == ([], {})
+    assert (failures(rig.study), queue.pending()) == ({}, {})
 
 
 def test_the_detached_worker_says_that_its_scheduler_is_unreachable(rig, closed_port, monkeypatch):
     monkeypatch.setenv(SCHEDULER_VARIABLE, closed_port)
-    study = control.add(rig.study)
+    study = listed(rig.study)
     queue.submit(queue.Request(rig.study))
     with pytest.raises(UserError):
         detached.main()
-    state = control.state(study)
+    state = progress.state(study)
     assert state.phase == "interrupted" and "Cannot reach a Dask scheduler" in state.detail
 
 
@@ -144,4 +145,4 @@ def test_a_scheduler_lost_in_mid_study_fails_no_fit(rig, tmp_path):
         kill_tree(server)
         with pytest.raises(UserError, match="Dask scheduler"):
             running.result()
-    assert (len(stored(rig.study)), control.failures(rig.study), queue.pending()) == (2, [], {})
+    assert (len(stored(rig.study)), failures(rig.study), queue.pending()) == (2, {}, {})

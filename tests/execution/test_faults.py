@@ -5,28 +5,30 @@ import psutil
 import pytest
 
 from metaxfam_core import run
-from metaxfam_core.execution import attended, control, queue
+from metaxfam_core.api import progress, studies
+from metaxfam_core.execution import attended, queue
+from metaxfam_core.study.listing import read_list
 from metaxfam_core.study.plan import make_plan
-from tests.execution.rig import FITS, InlineBackend, has_ended, stored, undisturbed
-from tests.support import command, wait_until
+from tests.execution.rig import FITS, InlineBackend, failures, has_ended, stored, undisturbed
+from tests.support import command, listed, wait_until
 
 
 def test_a_killed_worker_shows_as_interrupted_and_resumes(rig):
-    study = control.add(rig.study)
+    study = listed(rig.study)
     rig.hold_after(2)
-    control.start(study)
+    studies.resume(study)
     rig.held_process()
     before = wait_until(lambda: stored(rig.study))
     worker = psutil.Process(queue.read_status().pid)
     family = [worker, *worker.children(recursive=True)]
     worker.kill()
     wait_until(lambda: all(map(has_ended, family)))
-    assert control.state(study).phase == "interrupted"
+    assert progress.state(study).phase == "interrupted"
     assert before.items() <= stored(rig.study).items()
 
     rig.release()
-    control.start(study)
-    wait_until(lambda: control.state(study).phase == "finished")
+    studies.resume(study)
+    wait_until(lambda: progress.state(study).phase == "finished")
     assert all(rig.fitted().count(rig.mark(subset)) == 1 for _, subset in before)
     assert stored(rig.study) == undisturbed(rig.study)
 
@@ -38,7 +40,7 @@ def test_a_killed_command_leaves_nothing_in_the_way_of_the_next(rig, inline):
     process.kill()
     process.wait()
     wait_until(lambda: has_ended(child))
-    assert control.state(control.listed_studies()[0][0]).phase == "interrupted"
+    assert progress.state(read_list()[0][0]).phase == "interrupted"
     rig.release()
     assert run(rig.study, progress=False)["cached"] == 2
     assert not queue.pending()
@@ -46,14 +48,14 @@ def test_a_killed_command_leaves_nothing_in_the_way_of_the_next(rig, inline):
 
 
 def test_a_killed_child_costs_no_fit(rig):
-    study = control.add(rig.study)
+    study = listed(rig.study)
     rig.hold_after(2)
-    control.start(study)
+    studies.resume(study)
     child = rig.held_process()
     family = child.parent().children(recursive=True)
     child.kill()
     rig.release()
-    wait_until(lambda: control.state(study).phase == "finished")
+    wait_until(lambda: progress.state(study).phase == "finished")
     wait_until(lambda: all(map(has_ended, family)) and not queue.worker_is_running())
     assert stored(rig.study) == undisturbed(rig.study)
 
@@ -64,7 +66,7 @@ def test_a_fit_that_raises_crashes_or_gives_nan_is_recorded_and_can_be_retried(r
     rig.spoil("crash", (4, 5))
     counts = run(rig.study, workers=1, progress=False)
     assert (counts["failed"], counts["left"], len(stored(rig.study))) == (3, 0, FITS - 3)
-    reasons = {tuple(families): reason for _, families, reason in control.failures(rig.study)}
+    reasons = failures(rig.study)
     assert reasons["f0", "f1"] == "ArithmeticError: no convergence"
     assert "NaN" in reasons["f2", "f3"]
     assert "crashed with EXIT(9)" in reasons["f4", "f5"]
@@ -80,7 +82,7 @@ def test_a_fit_that_raises_crashes_or_gives_nan_is_recorded_and_can_be_retried(r
 @pytest.mark.parametrize("place", [0, 20])
 def test_a_crash_that_takes_other_fits_with_it_is_blamed_on_one(rig, monkeypatch, place):
     plan = make_plan(rig.study)
-    culprit = plan.fits[0].subsets[place]
+    culprit = plan.fits[0].rows[place]
 
     class SharedProcess(InlineBackend):
         """Like a Dask worker with threads: whatever is in flight beside the culprit dies too."""
@@ -88,7 +90,7 @@ def test_a_crash_that_takes_other_fits_with_it_is_blamed_on_one(rig, monkeypatch
         slots, doomed = 3, False
 
         def submit(self, labelled, batch):
-            self.doomed |= culprit in batch.subsets
+            self.doomed |= any(fit.rows == culprit for fit in batch.fits)
             if not self.doomed:
                 return super().submit(labelled, batch)
             backend = self
@@ -104,4 +106,4 @@ def test_a_crash_that_takes_other_fits_with_it_is_blamed_on_one(rig, monkeypatch
 
     monkeypatch.setattr(attended, "open_backend", lambda workers, scheduler: SharedProcess())
     run(rig.study, progress=False)
-    assert [names for _, names, _ in control.failures(rig.study)] == [plan.family_names(culprit)]
+    assert list(failures(rig.study)) == [tuple(plan.family_names(culprit.families))]

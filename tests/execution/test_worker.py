@@ -2,28 +2,29 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import Future, wait
 from dataclasses import replace
+from itertools import count
 
 import psutil
 import pytest
 
 from metaxfam_core import Study, run
-from metaxfam_core.execution import behaviour, control, queue, worker
+from metaxfam_core.api import progress, studies
+from metaxfam_core.execution import queue, worker
 from metaxfam_core.execution.queue import Request
 from metaxfam_core.execution.worker import Worker
 from metaxfam_core.storage import fit_store
+from metaxfam_core.study.listing import read_list
 from metaxfam_core.study.plan import make_plan
 from tests import support
 from tests.execution.rig import FITS, InlineBackend, has_ended, stored, undisturbed
-from tests.support import command, wait_until
+from tests.support import command, listed, wait_until
 
 START = """
 import sys
-from metaxfam_core.execution import control
-from metaxfam_core.study import spec
-control.start(control.add(spec.read_study(sys.argv[1])))
+from metaxfam_core.api import studies
+studies.resume(studies.add(studies.plan(sys.argv[1])))
 """
 
 
@@ -51,22 +52,22 @@ def test_a_detached_worker_outlives_its_starter_pauses_and_resumes(rig, monkeypa
     monkeypatch.setenv("METAXFAM_NICENESS", "1")
     rig.hold_after(2)
     subprocess.run([sys.executable, "-c", START, rig.file], check=True)
-    [study], _ = control.listed_studies()
+    [study], _ = read_list()
     rig.held_process()
-    assert control.state(study).phase == "running"
+    assert progress.state(study).phase == "running"
     assert os.getsid(queue.read_status().pid) != os.getsid(0)
     assert psutil.Process(queue.read_status().pid).nice() == min(os.nice(0) + 1, 19)
 
-    control.pause(study)
+    studies.pause(study)
     wait_until(lambda: not queue.read_status().progress)
     rig.release()
     wait_until(lambda: not queue.worker_is_running())
-    paused = control.state(study)
+    paused = progress.state(study)
     assert paused.phase == "paused"
     assert paused.progress.done == len(rig.fitted()) < FITS
 
-    control.start(study)
-    wait_until(lambda: control.state(study).phase == "finished")
+    studies.resume(study)
+    wait_until(lambda: progress.state(study).phase == "finished")
     assert len(rig.fitted()) == FITS
 
 
@@ -79,7 +80,7 @@ def test_ctrl_c_pauses(rig):
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130
     wait_until(lambda: has_ended(child))
-    state = control.state(control.listed_studies()[0][0])
+    state = progress.state(read_list()[0][0])
     assert (state.phase, state.progress.done) == ("paused", 2)
     assert not queue.worker_is_running()
 
@@ -100,23 +101,21 @@ def test_commands_and_wake_ups_at_once_repeat_no_fit(rig):
 
 def test_a_hand_pick_goes_first_and_its_fit_serves_the_study(rig, monkeypatch):
     # The pick is planned on another thread. Waiting for it keeps the order of fits exact.
-    planning = behaviour.in_background
-    monkeypatch.setattr(
-        behaviour, "in_background", lambda *call: wait([planning(*call)]).done.pop()
-    )
+    planning = worker.Job
+    monkeypatch.setattr(worker, "Job", lambda *call: wait([planning(*call)]).done.pop())
+    monkeypatch.setattr(worker, "_POLL_SECONDS", 0)
     plan = make_plan(rig.study)
-    last = plan.fits[0].subsets[-1]
+    last = plan.fits[0].rows[-1]
 
     class PickedMeanwhile(InlineBackend):
         def submit(self, labelled, batch):
             if not rig.fitted():
-                queue.submit(Request(rig.study, "predictions", (tuple(plan.family_names(last)),)))
-                time.sleep(0.06)  # The worker looks at the queue every 0.05 s.
+                queue.submit(Request(rig.study, (last,), predictions=True))
             return super().submit(labelled, batch)
 
     queue.submit(Request(rig.study))
     drain(PickedMeanwhile())
-    assert rig.fitted()[1] == rig.mark(last)
+    assert rig.fitted()[1] == rig.mark(last.families)
     assert len(rig.fitted()) == FITS
     assert stored(rig.study) == undisturbed(rig.study)
 
@@ -143,16 +142,16 @@ def test_the_compile_step_shows_until_the_first_fit_returns(monkeypatch):
 
 def test_a_paused_fit_that_never_ends_does_not_keep_the_worker(rig, monkeypatch):
     monkeypatch.setattr(worker, "_SLOW_SECONDS", 0.1)
-    study = control.add(rig.study)
+    study = listed(rig.study)
 
     class Stuck(InlineBackend):
         def submit(self, labelled, batch):
-            control.pause(study)
+            studies.pause(study)
             return Future()
 
     queue.submit(Request(rig.study))
     drain(Stuck())
-    assert control.state(study).phase == "paused"
+    assert progress.state(study).phase == "paused"
 
 
 def test_a_request_that_cannot_be_planned_is_refused_and_blocks_no_other(rig):
@@ -165,12 +164,19 @@ def test_a_request_that_cannot_be_planned_is_refused_and_blocks_no_other(rig):
 
 
 def test_a_reused_process_id_is_not_taken_for_the_owner(rig):
-    process = psutil.Process()
-    request = Request(rig.study, owner=process.pid, owner_started=process.create_time())
-    assert request.attended
-    queue.submit(request)
-    assert not queue.needs_detached_worker()
-    assert not replace(request, owner_started=process.create_time() - 3600).attended
+    request = Request(rig.study, owner=os.getpid())
+    with queue.attending(request):
+        assert request.attended
+        assert not queue.needs_detached_worker()
+    assert request.is_orphan
+
+
+def test_a_step_of_the_clock_does_not_disown_a_command(rig, inline, monkeypatch):
+    """WSL steps its clock after sleep, and with it every process's reported start."""
+    steps, boot, started = count(step=3), psutil.boot_time(), psutil.Process.create_time
+    monkeypatch.setattr(psutil, "boot_time", lambda: boot + next(steps))
+    monkeypatch.setattr(psutil.Process, "create_time", lambda self: started(self) + next(steps))
+    assert run(rig.study, progress=False)["fitted"] == FITS
 
 
 def test_the_callers_own_joblib_code_is_undisturbed():

@@ -3,24 +3,22 @@
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from metaxfam_core.datasets import features
+from metaxfam_core.analysis.cost_table import COSTS_VERSION
+from metaxfam_core.api.background import started
 from metaxfam_core.models import registry
 from metaxfam_core.storage import cache
-from metaxfam_core.study.plan import make_plan
+from metaxfam_core.storage.archive import read_archive
 from metaxfam_core.study.spec import Study
 from tests.support import ROOT, saved, table_dataset
 
 MMD = """
-from metaxfam_core.analysis.results import read_study
-from metaxfam_core.study.plan import make_plan
-from metaxfam_core.study.spec import Study
-read = read_study(make_plan(Study("toy")), "worst_r2")
-print(read.costs["mmd", read.settings[0]].matrix().sum())
+from metaxfam_core.api.results import read
+found = read({"dataset": "toy"})
+print(found.costs("mmd", found.settings[0]).values.sum())
 """
 KERNEL = """
 from metaxfam_core.kernels.compiled import kernel
@@ -51,7 +49,7 @@ def edit(path, old, new):
 def test_a_key_follows_the_arguments():
     calls = []
 
-    @cache.cached()
+    @cache.cached
     def total(values, study):
         calls.append(study)
         return values.sum()
@@ -61,32 +59,35 @@ def test_a_key_follows_the_arguments():
     assert len(calls) == 6
 
 
-@pytest.mark.parametrize(
-    ("file", "function"), [("distribution.py", "def mmd"), ("pairwise.py", "def bandwidth")]
-)
-def test_a_new_version_of_a_criterion_or_of_its_helper_gives_new_costs(copy, file, function):
+def test_a_new_version_gives_new_costs_wherever_the_change_lies(copy, home):
     saved(table_dataset())
     before = printed(copy, MMD)
     edit(copy / "criteria" / "pairwise.py", "/ bandwidth(pool)", "/ bandwidth(pool) / 2")
-    marked = f'@__import__("sys").modules["{cache.__name__}"].versioned(99)\n{function}'
-    edit(copy / "criteria" / file, function, marked)
+    assert printed(copy, MMD) == before
+    edit(copy / "analysis" / "cost_table.py", "COSTS_VERSION = ", "COSTS_VERSION = 98 + ")
     assert printed(copy, MMD) != before
+    [path] = (home / "tables").glob(f"costs-v{98 + COSTS_VERSION}-*")
+    assert "'mmd'" in read_archive(path)[0]["arguments"]
 
 
-def test_a_fit_key_follows_its_own_preprocessing_and_no_other(monkeypatch):
-    plan = make_plan(Study(saved(table_dataset())))
-    before = [plan.series("y", "ridge", name, 0) for name in ("raw", "pca")]
-    monkeypatch.setattr(features.flat_inputs.__wrapped__, "version", 99, raising=False)
-    cache.versions.cache_clear()
-    raw, pca = (plan.series("y", "ridge", name, 0) for name in ("raw", "pca"))
-    cache.versions.cache_clear()
-    assert (raw == before[0], pca == before[1]) == (True, False)
-
-
-def test_a_fit_key_follows_the_estimators_class():
+def test_a_fit_key_follows_the_models_revision():
     ridge = registry.BUILT_IN["ridge"]
-    lasso = replace(ridge.build, path="sklearn.linear_model.Lasso")
-    assert registry._built_in("ridge", "", "", lasso, "RidgeClassifier", 1).version != ridge.version
+    versions = [registry._built_in("ridge", "", "", ridge.build, "", n).version for n in (1, 2)]
+    assert versions[0] == ridge.version != versions[1]
+
+
+def test_a_background_failure_is_shown_once_and_then_tried_again():
+    answers = [ArithmeticError("once"), 7, 8]
+
+    def flaky():
+        if isinstance(answer := answers.pop(0), Exception):
+            raise answer
+        return answer
+
+    assert started(flaky).exception() is started(flaky).exception()
+    with pytest.raises(ArithmeticError):
+        started(flaky).result()
+    assert started(flaky).result() == started(flaky).result() == 7
 
 
 def test_a_kernel_is_compiled_again_when_only_what_it_imports_changes(copy):

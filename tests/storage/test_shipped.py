@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 
 import metaxfam_core as mx
-from metaxfam_core.analysis.results import read_shipped
+from metaxfam_core.analysis.results import Source, read_results
 from metaxfam_core.criteria.costs import cost_matrix
 from metaxfam_core.datasets.library import BUILT_IN_CELLS
-from metaxfam_core.models.preprocessing import prepare
 from metaxfam_core.storage import fit_files
-from metaxfam_core.study.fit import Batch, run_batch
-from metaxfam_core.study.keys import subset_key
 from metaxfam_core.study.plan import make_plan
+from metaxfam_core.study.rows import Rows
 from metaxfam_core.study.spec import built_in_studies, read_study
 from metaxfam_core.study.subsets import first_subsets
+from tests.execution.rig import fitted_here
 
 STALE = "The shipped results are stale. Rebuild them with `make results`."
 
@@ -28,7 +27,7 @@ def test_the_file_is_small():
 def test_every_built_in_study_is_shipped_under_todays_model_versions(name):
     for planned in make_plan(read_study(name)).fits:
         prefix = fit_files.shipped().results.get(planned.series.prefix(), {})
-        assert all(subset_key(subset) in prefix for subset in planned.subsets), STALE
+        assert all(rows.key in prefix for rows in planned.rows), STALE
 
 
 @pytest.fixture(scope="module", params=BUILT_IN_CELLS)
@@ -47,18 +46,18 @@ def from_cells(request):
 def test_shipped_fits_follow_from_the_cells(from_cells, model, preprocessing, tolerance):
     plan, labelled = from_cells
     series = plan.series("C33", model, preprocessing, 0)
-    subsets = first_subsets(plan.scope.families, 2, 2)
-    batch = Batch("fit", series, plan.models[model], prepare(labelled.pool, preprocessing), subsets)
-    shipped = [fit_files.shipped().results[series.prefix()][subset_key(each)] for each in subsets]
-    gaps = np.abs(np.array(run_batch(labelled, batch)[0]) / shipped - 1)
+    rows = list(map(Rows, first_subsets(plan.scope.families, 2, 2)))
+    shipped = [fit_files.shipped().results[series.prefix()][each.key] for each in rows]
+    refitted = [fitted_here(replace(plan, labelled=labelled), series, each).totals for each in rows]
+    gaps = np.abs(np.array(refitted) / shipped - 1)
     assert (np.median(gaps) if model == "cnn" else gaps.max()) < tolerance, STALE
 
 
 def test_shipped_costs_follow_from_the_cells(from_cells, home):
     plan, labelled = from_cells
     subsets = first_subsets(plan.scope.families, 2, 5)
-    read = read_shipped(make_plan(read_study(f"{plan.study.dataset}-pairs")), "worst_r2")
-    shipped = {name: read.costs[name, read.settings[0]].matrix() for name in read.criteria}
+    read = read_results(make_plan(read_study(f"{plan.study.dataset}-pairs")), Source.SHIPPED)
+    shipped = {name: read.costs(name, read.settings[0]).values for name in read.criteria}
     assert not (home / "tables").exists(), STALE
     for name, criterion in read.criteria.items():
         found = cost_matrix(criterion, labelled.pool.aimed_at("C11"), subsets)

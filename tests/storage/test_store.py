@@ -16,14 +16,14 @@ import numpy as np
 import pytest
 
 from metaxfam_core import UserError, results, run
-from metaxfam_core.api import storage
-from metaxfam_core.execution import control, queue
+from metaxfam_core.api import progress, storage, studies
+from metaxfam_core.execution import queue
 from metaxfam_core.execution.queue import Request
 from metaxfam_core.storage import fit_files, fit_store
-from metaxfam_core.study.keys import subset_key
+from metaxfam_core.study.listing import read_list
 from metaxfam_core.study.plan import make_plan
-from tests.execution.rig import FITS, stored, undisturbed
-from tests.support import ROOT
+from tests.execution.rig import FITS, failures, stored, undisturbed
+from tests.support import ROOT, listed
 
 pytestmark = pytest.mark.usefixtures("inline")
 
@@ -50,7 +50,7 @@ def contents(folder):
 
 def first_key(study):
     planned = make_plan(study).fits[0]
-    return f"{planned.series.prefix()}:{subset_key(planned.subsets[0])}"
+    return f"{planned.series.prefix()}:{planned.rows[0].key}"
 
 
 def test_values_come_back_exactly_and_shelves_stay_apart():
@@ -60,7 +60,7 @@ def test_values_come_back_exactly_and_shelves_stay_apart():
     assert fit_store.result("fit/a", "1.2").tobytes() == values.tobytes()
     assert fit_store.results("fit/a")["3"] == fit_store.Failure("why")
     assert fit_store.result("fit/a", "1") is None
-    assert [len(fit_store.own_subsets(prefix)) for prefix in ("fit/a", "fit/ab", "fit/b")] == [
+    assert [len(fit_store.own_keys(prefix)) for prefix in ("fit/a", "fit/ab", "fit/b")] == [
         2,
         1,
         0,
@@ -106,28 +106,28 @@ def test_fits_that_a_killed_writer_left_in_the_log_are_read_on_a_full_disk(home)
 
 
 def test_a_worker_that_a_full_disk_silenced_is_explained(rig, home, monkeypatch):
-    study, usage = control.add(rig.study), shutil.disk_usage(home)
+    study, usage = listed(rig.study), shutil.disk_usage(home)
     queue.submit(Request(rig.study))
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=0))
-    state = control.state(study)
+    state = progress.state(study)
     assert state.phase == "interrupted" and "is full" in state.detail
 
 
 def test_results_open_from_a_workspace_that_cannot_be_written(rig, home, tmp_path, monkeypatch):
     """Half of the fits are shipped and half are the workspace's own."""
     expected, planned = undisturbed(rig.study), make_plan(rig.study).fits[0]
-    half = {subset_key(s): np.array(expected[planned.series.id, s]) for s in planned.subsets[::2]}
+    half = {r.key: np.array(expected[planned.series.id, r.families]) for r in planned.rows[::2]}
     monkeypatch.setattr(fit_files, "SHIPPED", tmp_path / "shipped.npz")
     fit_files.write_fit_file(
         fit_files.SHIPPED, fit_files.FitFile(results={planned.series.prefix(): half})
     )
     assert run(rig.study, progress=False)["fitted"] == FITS // 2
     close_store()
-    [study], _ = control.listed_studies()
+    [study], _ = read_list()
     with disk_with_room_for(0):
         assert stored(rig.study) == expected
         assert len(results(rig.study, "scores")) == FITS
-        assert control.state(study).phase == "finished"
+        assert progress.state(study).phase == "finished"
     assert run(rig.study, fresh=True, progress=False)["fitted"] == FITS // 2
 
 
@@ -135,7 +135,7 @@ def test_a_workspace_that_cannot_be_made_refuses_runs_but_not_reading(tmp_path, 
     (tmp_path / "file").touch()
     monkeypatch.setenv("METAXFAM_HOME", str(tmp_path / "file" / "home"))
     assert fit_store.index() == fit_files.shipped().index
-    assert control.listed_studies() == ([], [])
+    assert read_list() == ([], [])
     assert not queue.worker_is_running()
     with pytest.raises(UserError, match="Cannot write"):
         run({"dataset": "metaxfam-d", "models": "ridge"}, progress=False)
@@ -157,7 +157,7 @@ def test_a_damaged_entry_gives_no_score_and_is_refitted(rig, home, damage):
         statement = f"UPDATE Cache SET value = {damage} WHERE key = :key"
         database.execute(statement, {"key": first_key(rig.study)})
     assert len(stored(rig.study)) == FITS - 1
-    [(_, _, reason)] = control.failures(rig.study)
+    [reason] = failures(rig.study).values()
     assert "damaged" in reason
     assert run(rig.study, progress=False)["fitted"] == 1
     assert stored(rig.study) == undisturbed(rig.study)
@@ -191,17 +191,17 @@ def test_a_damaged_database_is_explained_and_left_as_it_is(rig, home, damage):
     for use in (run, results):
         with pytest.raises(UserError, match="move the folder away"):
             use(rig.study)
-    assert control.state(control.listed_studies()[0][0]).phase == "blocked"
+    assert progress.state(read_list()[0][0]).phase == "blocked"
     assert database.read_bytes() == damaged
 
 
 def test_a_workspace_from_a_newer_release_is_refused_untouched(rig, home):
-    (home / "workspace.json").write_text('{"format": 2}')
+    (home / "workspace.json").write_text('{"format": 3}')
     before = contents(home)
     uses = (
         run,
         results,
-        control.add,
+        listed,
         lambda _: storage.clear("toy"),
         lambda _: queue.pending(),
     )
@@ -212,16 +212,16 @@ def test_a_workspace_from_a_newer_release_is_refused_untouched(rig, home):
 
 
 def test_files_from_a_newer_release_are_refused_untouched_and_block_no_other(rig, home):
-    study, request = control.add(rig.study), Request(rig.study)
+    study, request = listed(rig.study), Request(rig.study)
     queue.submit(request)
     paths = [home / "queue" / f"{request.name}.json", home / "studies" / f"{rig.study.id}.json"]
     for path in paths:
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
     before = list(map(Path.read_bytes, paths))
     assert run(replace(rig.study, max_subsets=3), progress=False)["fitted"] == 3
-    assert "newer MetaXFam" in control.state(study).detail
-    assert "newer MetaXFam" in control.listed_studies()[1][0]
-    for use in (lambda: control.start(study), lambda: control.add(rig.study)):
+    assert "newer MetaXFam" in progress.state(study).detail
+    assert "newer MetaXFam" in read_list()[1][0]
+    for use in (lambda: studies.resume(study), lambda: listed(rig.study)):
         with pytest.raises(UserError, match="newer MetaXFam"):
             use()
     assert list(map(Path.read_bytes, paths)) == before
@@ -229,15 +229,15 @@ def test_files_from_a_newer_release_are_refused_untouched_and_block_no_other(rig
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 1}', '{"format": 1, "study": 3}'])
 def test_damaged_small_files_are_reported_and_replaced(rig, home, text):
-    study = control.add(rig.study)
+    study = listed(rig.study)
     queue.submit(Request(rig.study))
     queue.write_status(queue.Status())
     for part in ("queue", "studies", "worker"):
         next((home / part).glob("*.json")).write_text(text)
-    assert "damaged" in control.listed_studies()[1][0]
-    assert "damaged" in control.state(study).detail
-    queue.submit(Request(control.add(rig.study).study))
-    assert (len(queue.pending()), control.listed_studies()[1]) == (1, [])
+    assert "damaged" in read_list()[1][0]
+    assert "damaged" in progress.state(study).detail
+    queue.submit(Request(listed(rig.study).study))
+    assert (len(queue.pending()), read_list()[1]) == (1, [])
     assert run(rig.study, progress=False)["fitted"] == FITS
 
 
@@ -250,12 +250,12 @@ def test_clearing_removes_only_the_chosen_fits(rig):
         ("ridge", FITS),
     ]
     queue.submit(Request(study))
-    assert control.outlook(study).done == 2 * FITS
+    assert progress.outlook(make_plan(study)).done == 2 * FITS
     with pytest.warns(UserWarning, match="takes fits from the study 'logged, ridge on toy'"):
         storage.clear("toy", "ridge")
     assert not queue.pending()
     assert storage.stored_fits() == [storage.StoredFits("toy", "logged", FITS)]
-    assert control.outlook(study).done == FITS
+    assert progress.outlook(make_plan(study)).done == FITS
     with pytest.raises(UserError, match="No such fits"):
         storage.clear("toy", "ridge")
     assert run(study, progress=False)["fitted"] == FITS

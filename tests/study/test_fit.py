@@ -6,19 +6,17 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 from metaxfam_core import Study, model, results, run
-from metaxfam_core.models.preprocessing import prepare
+from metaxfam_core.api.browsing import split_scores
+from metaxfam_core.execution.attended import run_to_end
 from metaxfam_core.models.registry import BUILT_IN
-from metaxfam_core.study.fit import Batch, error_sums, run_batch
 from metaxfam_core.study.plan import make_plan
+from metaxfam_core.study.rows import FOLDS, Rows
+from tests.execution.rig import fitted_here
 from tests.support import cell_dataset, saved, table_dataset
 
 
-def one_fit(plan, subset, output="fit", seed=0):
-    target, name, preprocessing, _ = plan.settings[0]
-    series = plan.series(target, name, preprocessing, seed)
-    prepared = prepare(plan.labelled.pool, preprocessing)
-    batch = Batch(output, series, plan.models[name], prepared, (subset,))
-    return run_batch(plan.labelled, batch)[0][0]
+def one_fit(plan, subset, seed=0):
+    return fitted_here(plan, plan.series(*plan.settings[0][:3], seed), Rows(subset))
 
 
 def table_with_gaps():
@@ -47,10 +45,34 @@ def test_scores_equal_a_direct_computation(inline):
 
 
 def test_pilot_rows_are_never_scored():
-    labelled = make_plan(Study(saved(table_dataset()))).labelled
-    wrong_on_pilot = labelled.labels["y"] + 1
-    wrong_on_pilot[labelled.pool.pilot_rows] = 1e9
-    assert error_sums(labelled, "y", wrong_on_pilot) == pytest.approx([20] * 9)
+    dataset = table_dataset()
+    plan = make_plan(Study(saved(dataset), models="ridge"))
+    spoilt = dataset.targets["y"].copy()
+    spoilt[plan.labelled.pool.pilot_rows[20:]] = 1e9
+    labelled = replace(plan.labelled, labels={"y": spoilt})
+    fitted = one_fit(replace(plan, labelled=labelled), (0, 1))
+    errors = (fitted.predictions - dataset.targets["y"])[labelled.scored_rows]
+    assert fitted.totals == pytest.approx((errors**2).reshape(9, 20).sum(axis=1))
+
+
+def test_rows_are_read_back_from_their_key():
+    every = [Rows(), Rows((0, 12)), Rows((3,), 40, (1, 2), pilot=True), Rows(fold=2, distinct=True)]
+    assert [Rows.from_key(each.key) for each in every] == every
+    assert [each.key for each in every[1:3]] == ["0.12", "3 reserved=40 barred=1.2 pilot=1"]
+
+
+def test_a_split_score_is_that_of_its_folds_pooled_predictions(inline):
+    dataset = table_dataset()
+    [request] = split_scores(saved(dataset), "y")[1].requests
+    run_to_end(plan := make_plan(request.study), request)
+    for split, duplicates, score in split_scores("toy", "y")[0].itertuples(index=False):
+        predicted = np.full(270, np.nan)
+        for fold in range(1, FOLDS + 1):
+            rows = Rows(fold=fold, by_family=split == "family", distinct=not duplicates)
+            scored = rows.scored(plan.labelled, "y")
+            assert sorted([*scored, *rows.training(plan.labelled.pool)]) == list(range(270))
+            predicted[scored] = fitted_here(plan, plan.fits[0].series, rows).predictions[scored]
+        assert score == pytest.approx(r2_score(dataset.targets["y"], predicted))
 
 
 def test_unseen_rows_do_not_reach_scaling_or_filling():
@@ -58,7 +80,8 @@ def test_unseen_rows_do_not_reach_scaling_or_filling():
     moved = replace(dataset, name="moved", inputs=dataset.inputs.copy())
     moved.inputs[dataset.family_index >= 4] += 1000
     before, after = (
-        one_fit(make_plan(Study(saved(each), models="ridge")), (0, 1)) for each in (dataset, moved)
+        one_fit(make_plan(Study(saved(each), models="ridge")), (0, 1)).totals
+        for each in (dataset, moved)
     )
     assert after[:4] == pytest.approx(before[:4], rel=1e-12)
     assert (after[4:] != before[4:]).all()
@@ -88,7 +111,7 @@ def test_a_model_that_writes_to_its_inputs_spoils_no_later_fit():
         return Scribbler()
 
     plan = make_plan(Study(saved(table_dataset()), models="scribbler", preprocessing="pca2"))
-    assert one_fit(plan, (0, 1)).tolist() == one_fit(plan, (0, 1)).tolist()
+    assert one_fit(plan, (0, 1)).totals.tolist() == one_fit(plan, (0, 1)).totals.tolist()
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -99,10 +122,9 @@ def test_every_built_in_model_learns_and_repeats_itself(name):
     for dataset, preprocessing in cases:
         plan = make_plan(Study(saved(dataset), models=name, preprocessing=preprocessing))
         labelled, target = plan.labelled, plan.settings[0].target
-        predictions = one_fit(plan, (0, 2), "predictions", seed=3)
+        sums, predictions = one_fit(plan, (0, 2), seed=3)
         assert predictions.shape == (len(labelled.pool.distinct_inputs),)
-        sums = error_sums(labelled, target, predictions)
-        assert one_fit(plan, (0, 2), seed=3).tolist() == sums.tolist()
+        assert one_fit(plan, (0, 2), seed=3).totals.tolist() == sums.tolist()
         train = np.isin(labelled.pool.family_index, (0, 2))
         fitted = predictions[labelled.pool.input_index[train]]
         assert r2_score(labelled.labels[target][train], fitted) > 0.3

@@ -55,8 +55,8 @@ def test_a_plan_past_the_limits_is_refused_with_its_size(grid, size, monkeypatch
 def test_later_seeds_repeat_a_prefix():
     study = Study(saved(table_dataset()), models="ridge", seeds=(4, 1), repeat_subsets=5)
     first, second = make_plan(study).fits
-    assert (first.series.seed, len(first.subsets)) == (4, 36)
-    assert second.subsets == first.subsets[:5]
+    assert (first.series.seed, len(first.rows)) == (4, 36)
+    assert second.rows == first.rows[:5]
 
 
 @pytest.mark.parametrize("workers", [0, -1, 10_000])
@@ -112,4 +112,4 @@ def test_a_study_survives_its_own_file_and_finds_plugins_beside_it(tmp_path):
 
 @pytest.mark.parametrize("name", built_in_studies())
 def test_built_in_studies_can_be_planned(name):
-    assert all(planned.subsets for planned in make_plan(read_study(name)).fits)
+    assert all(planned.rows for planned in make_plan(read_study(name)).fits)

@@ -7,17 +7,18 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import metaxfam_core as mx
-from metaxfam_core.analysis.statistics.ranks import spearman
 from metaxfam_core.analysis.scores import scores_of
+from metaxfam_core.analysis.statistics.ranks import spearman
 from metaxfam_core.analysis.subsets import subsets_table
-from metaxfam_core.api.results import read_study
+from metaxfam_core.api.results import read as read_study
 from metaxfam_core.datasets.kinds import NUMBERS
 from metaxfam_core.datasets.pool import make_pool
-from metaxfam_core.models.outdated import needs_correction
+from metaxfam_core.migration.outdated import is_outdated
 from metaxfam_core.models.preprocessing import prepare
 from metaxfam_core.models.registry import BUILT_IN, ModelClass
 from metaxfam_core.models.training import train_and_predict
 from metaxfam_core.models.units import working_unit
+from metaxfam_core.study.keys import Series
 from tests.support import cell_dataset, saved, table_dataset
 
 SCORES = scores_of(NUMBERS)
@@ -119,8 +120,9 @@ def test_round_off_in_a_column_is_not_information(name):
     noisy = replace(clean, inputs=clean.inputs + noise)
     found, wanted = (predictions(each, "y", BUILT_IN[name], "raw") for each in (noisy, clean))
     assert found == pytest.approx(wanted)
-    assert needs_correction(make_pool(noisy), "y", BUILT_IN[name], "raw")
-    assert needs_correction(make_pool(clean), "y", BUILT_IN[name], "raw") == (name == "mlp")
+    series = Series("", "y", name, "", "raw", 0)
+    assert is_outdated(make_pool(noisy), series)
+    assert is_outdated(make_pool(clean), series) == (name == "mlp")
 
 
 def test_one_huge_value_does_not_turn_its_column_into_round_off():
@@ -141,13 +143,13 @@ def test_one_huge_value_does_not_turn_its_column_into_round_off():
         (1e11, 0, ["tree"]),
     ],
 )
-def test_only_the_series_that_a_unit_spoilt_change_their_keys(scale, shift, outdated):
+def test_only_the_series_that_a_unit_spoilt_are_outdated(scale, shift, outdated):
     dataset = table_dataset()
     labels = scale * (np.exp(dataset.targets["y"] / 3) + shift)
     inputs = np.column_stack([dataset.inputs, dataset.family_index < 4])
     labelled = make_pool(replace(dataset, inputs=inputs, targets={"y": labels}))
-    models = [*BUILT_IN.values(), TREE]
-    assert [m.name for m in models if needs_correction(labelled, "y", m, "raw")] == outdated
+    series = [Series(labelled.id, "y", model, "", "raw", 0) for model in (*BUILT_IN, "tree")]
+    assert [each.model for each in series if is_outdated(labelled, each)] == outdated
     origin, unit = working_unit(labels)
     assert ((origin, unit) != (0, 1)) == bool(outdated)
     assert (labels > origin).all()

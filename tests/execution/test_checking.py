@@ -1,7 +1,6 @@
 """A user's model never gets a stale or mixed series, whatever it reads."""
 
 import sys
-import time
 from concurrent.futures import Future
 from dataclasses import replace
 from importlib import import_module
@@ -11,10 +10,10 @@ import pytest
 
 from metaxfam_core import Study, UserError, model, results, run
 from metaxfam_core.api import studies
-from metaxfam_core.execution import attended, behaviour, local_pool
+from metaxfam_core.execution import attended, backends, checking
+from metaxfam_core.execution.queue import Request
 from metaxfam_core.storage import fit_store, plugins
-from metaxfam_core.study.keys import subset_of
-from tests.execution.rig import InlineBackend
+from metaxfam_core.study.rows import Rows
 from tests.support import saved, table_dataset, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model level has changed")
@@ -51,12 +50,6 @@ def folder(tmp_path, monkeypatch):
     sys.modules.pop("config", None)
 
 
-@pytest.fixture
-def quick(inline, monkeypatch):
-    """Checks, too, run in this process."""
-    monkeypatch.setattr(local_pool, "shared_pool", InlineBackend())
-
-
 def source(value, top="", inside="", options=""):
     return MODEL.format(value=value, top=top, inside=inside, options=options)
 
@@ -81,7 +74,6 @@ def levels(study):
     rows = plan.labelled.scored_rows
     first = y[rows[pool.family_index[rows] == 0]]
     stored = fit_store.own_results(plan.fits[0].series.prefix())
-    assert all(map(subset_of, stored))
     return [round(first.mean() + np.sqrt(s[0] / len(first) - first.var())) for s in stored.values()]
 
 
@@ -143,7 +135,7 @@ def test_results_and_hand_picks_after_an_edit_leave_the_old_series_alone(folder,
     with pytest.warns(UserWarning) as said:
         assert results(study, "scores").empty
     assert any("level has changed" in str(each.message) for each in said)
-    attended.run_to_end(studies.Request(study, "predictions", (("f1", "f2", "f3"),)))
+    attended.run_to_end(studies.plan(study), Request(study, (Rows((1, 2, 3)),), predictions=True))
     assert levels(study) == [20]
     (folder / "k").write_text("10")
     assert levels(study) == [10] * 3
@@ -162,7 +154,8 @@ def test_an_edit_in_mid_run_stops_it_and_mixes_nothing(folder, quick):
 def test_a_model_that_is_not_repeatable_is_asked_for_a_version(folder, quick):
     with pytest.raises(UserError, match=r"other scores each time.*version="):
         fitted(plugin(folder, "np.random.rand()"))
-    assert not fit_store.revisions()
+    with pytest.raises(UserError, match=r"other scores each time.*version="):
+        results(plugin(folder, "np.random.rand()"))
     noisy = "10 + np.random.rand() * Path('noisy').exists()"
     fitted(plugin(folder, noisy))
     (folder / "noisy").touch()
@@ -186,10 +179,13 @@ def test_a_declared_version_is_reused_with_no_refit(quick):
 
 
 @pytest.mark.parametrize("options", ["", "version='0123abcd'"])
-def test_fits_keyed_by_bytecode_are_adopted_by_one_source(folder, quick, monkeypatch, options):
+def test_fits_with_no_recorded_source_go_to_the_first_that_gives_them(
+    folder, quick, monkeypatch, options
+):
     study = plugin(folder, "10", options="version=1")
     with monkeypatch.context() as released:
         released.setattr(plugins, "_versioned", lambda e, *_: replace(e, version="0123abcd"))
+        released.setattr(fit_store, "record_source", lambda *_: None)
         fitted(study)
     assert levels(plugin(folder, "20")) == []
     assert fitted(plugin(folder, "10", options=options)) == 0
@@ -200,27 +196,19 @@ def test_pages_recheck_now_and_then_and_never_wait_for_a_hung_model(folder, quic
     study = plugin(folder, "int(Path('k').read_text())")
     (folder / "k").write_text("10")
     fitted(study)
-    monkeypatch.setattr(behaviour, "_serves_pages", True)
-    monkeypatch.setattr(behaviour, "_RECHECK_SECONDS", 0.2)
+    monkeypatch.setattr(studies, "_serves_pages", True)
+    monkeypatch.setattr(checking, "_RECHECK_SECONDS", 0.2)
     assert levels(study) == [10] * 3
     (folder / "k").write_text("20")
     wait_until(lambda: levels(study) == [])
 
     sent = []
-    monkeypatch.setattr(behaviour, "_checks", {})
-    monkeypatch.setattr(behaviour, "_PAGE_SECONDS", 0.1)
-    monkeypatch.setattr(local_pool.shared_pool, "submit", lambda *_: sent.append(1) or Future())
+    monkeypatch.setattr(checking, "_checks", {})
+    monkeypatch.setattr(checking, "_PAGE_SECONDS", 0.1)
+    monkeypatch.setattr(backends.standby, "submit", lambda *_: sent.append(1) or Future())
     for _ in range(5):
         assert "left out until" in studies.plan(study).notes[0]
-        time.sleep(0.1)
-    assert sent == [1]
-
-
-def test_a_new_preprocessing_is_not_taken_for_a_new_model(folder, quick, monkeypatch):
-    study = plugin(folder, "10")
-    fitted(study)
-    monkeypatch.setattr("metaxfam_core.study.plan.preprocessing_versions", lambda _: (("pca", 2),))
-    assert (fitted(study), fitted(study), studies.plan(study).notes) == (3, 0, ())
+    assert wait_until(lambda: sent) == [1]
 
 
 def test_a_plugin_edited_in_mid_run_finishes_as_it_was_and_says_so(folder, quick):

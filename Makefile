@@ -16,6 +16,7 @@ test: .venv/test-ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m compileall -q metaxfam_core pages
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 bench: .venv/bench-ready

@@ -48,8 +48,8 @@ def _results(study: Study, untuned: Dataset | None = None) -> Comparison:
         )
         fitting, judging = (measure(command(verb, path))[0] for verb in ("run", "results"))
     case = f"{study.dataset}, {study.max_subsets:,} sets of {study.budgets[0]}"
-    case += ", not tuned on" * bool(untuned)
-    return Comparison("`results`", case, "fitting them under ridge on PCA", fitting, judging, 1)
+    case += ", not tuned on" if untuned else ""
+    return Comparison("`results`", case, "fitting them under ridge on PCA", fitting, judging, 0.5)
 
 
 def _first_view(case: str, dataset: Dataset) -> list[Comparison]:

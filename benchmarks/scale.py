@@ -41,10 +41,7 @@ _VIEWS = {
     "Criteria, 48 settings": "criteria?models=forest&models=cnn&models=ridge&models=knn"
     "&budgets=2&budgets=3&",
 }
-_PLAN = (
-    "from metaxfam_core.execution import control; from metaxfam_core.study import spec;"
-    "control.outlook(spec.read_study({!r}))"
-)
+_PLAN = "from metaxfam_core.api import progress, studies; progress.outlook(studies.plan({!r}))"
 
 
 def rows() -> Iterator[str]:

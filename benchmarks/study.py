@@ -42,7 +42,9 @@ def _joblib_seconds(study: Study) -> float:
     inputs = (
         pool.distinct_inputs[pool.input_index].reshape(len(pool.input_index), -1).astype(np.float32)
     )
-    jobs = [(planned.series.target, subset) for planned in plan.fits for subset in planned.subsets]
+    jobs = [
+        (planned.series.target, rows.families) for planned in plan.fits for rows in planned.rows
+    ]
     sample = [
         (plan.labelled.labels[t], pool.family_index, subset) for t, subset in jobs[::_PEER_STRIDE]
     ]

@@ -1,24 +1,20 @@
 """Sends a user's model to another process, where it sees what its caller sees."""
 
 import sys
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from importlib import invalidate_caches
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from dataclasses import replace
+from importlib import import_module, invalidate_caches
 from pathlib import Path
-from types import ModuleType
 from typing import Any
-from uuid import uuid4
 
 from cloudpickle import dumps, loads
 
 from metaxfam_core.errors import UserError
 from metaxfam_core.models.registry import ModelClass
 from metaxfam_core.storage import plugins
-
-# For each of the user's modules, its pickled values by name.
-Values = dict[str, dict[str, bytes]]
+from metaxfam_core.storage.cache import cached
 
 
 def packed(model: ModelClass) -> ModelClass:
@@ -34,14 +30,10 @@ def packed(model: ModelClass) -> ModelClass:
 
 class _Packed:
     def __init__(self, build: Any) -> None:
+        self.build, code = build, dumps(build)
         file = getattr(build, "__globals__", {}).get("__file__")
-        path = [*([str(Path(file).parent)] if file else []), *sys.path]
-        values: Values = {name: {} for name in plugins.own_modules().keys() - plugins.brought_in}
-        for name, own in values.items():
-            for key, value in list(vars(sys.modules[name]).items()):
-                with suppress(Exception):  # A lock, say, stays as the file makes it.
-                    own |= {} if key.startswith("__") else {key: dumps(value)}
-        self.build, self.parcel = build, (uuid4().hex, path, values, dumps(build))
+        path = (*([str(Path(file).parent)] if file else []), *sys.path)
+        self.parcel = uuid.uuid4().hex, path, _module_values(code), code
 
     def __call__(self, seed: int) -> Any:
         return self.build(seed)
@@ -50,42 +42,32 @@ class _Packed:
         return _unpack, self.parcel
 
 
-@dataclass
-class _Restorer:
-    """A module that is imported from its file lacks what its user has set since. This adds it."""
+def _module_values(code: bytes) -> tuple[tuple[str, str, bytes], ...]:
+    """Workers import the user's modules from their files, which lack what was set since.
 
-    token: str
-    values: Values
-    build: Any = None
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in self.values else None
-        if spec and spec.origin:
-            spec.loader = _Loader(name, spec.origin, self.values[name])
-        return spec
-
-
-class _Loader(SourceFileLoader):
-    def __init__(self, name: str, file: str, values: dict[str, bytes]) -> None:
-        super().__init__(name, file)
-        self.values = values
-
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        for key, value in self.values.items():
-            with suppress(Exception):
-                setattr(module, key, loads(value))
+    Only modules that the model or one of those files mentions are sent. The rest may hold secrets.
+    """
+    unnamed = {n: f for n, f in plugins.own_modules().items() if n not in plugins.brought_in}
+    values, texts = [], [code]
+    for text in texts:
+        for name in [name for name in unnamed if name.rpartition(".")[2].encode() in text]:
+            with suppress(OSError):
+                texts.append(Path(unnamed.pop(name)).read_bytes())
+            for key, value in list(vars(sys.modules[name]).items()):
+                with suppress(Exception):  # A lock, say, stays as the file makes it.
+                    values += [] if key.startswith("__") else [(name, key, dumps(value))]
+    return tuple(values)
 
 
-def _unpack(token: str, path: list[str], values: Values, code: bytes) -> Callable[[int], Any]:
-    known = next((each for each in sys.meta_path if isinstance(each, _Restorer)), None)
-    if known is None or known.token != token or known.build is None:
-        sys.path[:], sys.dont_write_bytecode = dict.fromkeys([*path, *sys.path]), True
-        for name in plugins.own_modules():  # This process may have served an older edit.
-            del sys.modules[name]
-        invalidate_caches()
-        others = [each for each in sys.meta_path if each is not known]
-        sys.meta_path[:] = [known := _Restorer(token, values), *others]
-        known.build = loads(code)
-    build: Callable[[int], Any] = known.build
-    return build
+@cached
+def _unpack(
+    _token: str, path: tuple[str, ...], values: tuple[tuple[str, str, bytes], ...], code: bytes
+) -> Callable[[int], Any]:
+    sys.path[:], sys.dont_write_bytecode = dict.fromkeys([*path, *sys.path]), True
+    for name in plugins.own_modules():  # This process may have served an older edit.
+        del sys.modules[name]
+    invalidate_caches()
+    for name, key, value in values:
+        with suppress(Exception):
+            setattr(import_module(name), key, loads(value))
+    return loads(code)

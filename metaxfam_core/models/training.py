@@ -1,5 +1,6 @@
 """Training a model on some of a pool's rows, and predicting all of its inputs."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,8 @@ def _predictions(
 
 
 def _is_classifier(estimator: Any) -> bool:
+    if "sklearn" not in sys.modules:  # Then it cannot be one, and the import takes a second.
+        return False
     from sklearn.base import BaseEstimator, is_classifier
 
     return isinstance(estimator, BaseEstimator) and bool(is_classifier(estimator))

@@ -7,11 +7,13 @@ from importlib import import_module
 
 import numpy as np
 import pytest
+from cloudpickle import dumps
 
 from metaxfam_core import Study, UserError, model, results, run
 from metaxfam_core.api import studies
 from metaxfam_core.execution import attended, backends, checking
 from metaxfam_core.execution.queue import Request
+from metaxfam_core.execution.travel import packed
 from metaxfam_core.storage import fit_store, plugins
 from metaxfam_core.study.rows import Rows
 from tests.support import saved, table_dataset, wait_until
@@ -125,6 +127,13 @@ def test_workers_see_what_a_notebook_has_set(folder, place):
     assert (fitted(toy()), levels(toy())) == (3, [20] * 3)
     notebook["EXTRA"] = -10
     assert (fitted(toy()), levels(toy())) == (0, [10] * 3)
+
+
+def test_a_module_that_the_model_never_mentions_is_not_sent(folder, monkeypatch):
+    (folder / "my-packages" / "vault.py").write_text("KEY = 'hunter' + '2'")
+    monkeypatch.syspath_prepend(folder / "my-packages")
+    monkeypatch.setitem(sys.modules, "vault", import_module("vault"))
+    assert b"hunter2" not in dumps(packed(studies.plan(plugin(folder, "10")).models["level"]))
 
 
 def test_results_and_hand_picks_after_an_edit_leave_the_old_series_alone(folder, quick):

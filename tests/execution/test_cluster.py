@@ -107,7 +107,7 @@ def test_a_version_mismatch_is_named(rig, address, monkeypatch):
     monkeypatch.setattr(cluster, "_versions", lambda: ours)
     with pytest.raises(UserError, match=r"has scikit-learn .*, but this machine has 0\.1"):
         run(rig.study, scheduler=address, progress=False)
-    assert (rig.fitted(), failures(rig.study), queue.pending()) == ({}, [], {})
+    assert (rig.fitted(), failures(rig.study), queue.pending()) == ([], {}, {})
 
 
 def test_a_killed_dask_worker_costs_no_fit(rig, address):

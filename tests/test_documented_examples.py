@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 
@@ -46,3 +47,12 @@ def test_documented_commands_parse_and_study_files_read(tmp_path):
     for block in (block for page in pages for block in blocks(page, "toml")):
         (tmp_path / "study.toml").write_text(block, encoding="utf-8")
         assert read_study(tmp_path / "study.toml").dataset
+
+
+def test_the_architecture_names_functions_that_exist():
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    steps = re.findall(r"^\| \d+ \| `(\w+)` \| `([\w/]+)\.py`", text, re.MULTILINE)
+    assert len(steps) == 10
+    for function, file in steps:
+        module = import_module(f"metaxfam_core.{file.replace('/', '.')}")
+        assert getattr(module, function).__module__ == module.__name__

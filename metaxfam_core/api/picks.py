@@ -102,7 +102,9 @@ def family_errors(results: Results, pick: Subset) -> pd.DataFrame:
                 r2 = 1 - R2.family_errors(np.asarray(results.stored(fit)), fits.labels)
             records += [
                 (setting.model, names[family], *own, r2[family])
-                for family, *own in zip(*unseen[:4], strict=True)
+                for family, *own in zip(
+                    unseen.families, unseen.rows, unseen.errors, unseen.baselines, strict=True
+                )
             ]
     columns = ["model", "family", "rows", "error", "baseline", "r2"]
     table = pd.DataFrame(records, columns=columns)

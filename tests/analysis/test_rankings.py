@@ -13,7 +13,7 @@ from metaxfam_core.analysis.advice.search import Aim
 from metaxfam_core.analysis.fit_table import error_table
 from metaxfam_core.analysis.scores import scores_of
 from metaxfam_core.analysis.statistics.correlation import correlate
-from metaxfam_core.analysis.statistics.first_picks import first_picks, outcomes, usefulness
+from metaxfam_core.analysis.statistics.first_picks import regrets, usefulness
 from metaxfam_core.analysis.statistics.ranks import ranked
 from metaxfam_core.api.results import read as read_study
 from metaxfam_core.criteria.registry import built_in_criteria
@@ -132,7 +132,7 @@ def test_regret_percentile_and_hit_rate_by_hand():
     errors = np.exp([[0.0, 1, 2, 5]])
 
     def picking(costs):
-        return usefulness(first_picks(costs), outcomes(errors), ranked(errors, csc_array((1, 4))))
+        return usefulness(costs, regrets(errors), ranked(errors, csc_array((1, 4))))
 
     assert picking(np.array([[0.0, 1, 2, 3]])) == pytest.approx((0, 100, 1))
     assert picking(np.array([[3.0, 1, 1, 3]])) == pytest.approx((0.75, 50, 0.5))

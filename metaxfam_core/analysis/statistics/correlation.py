@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metaxfam_core.analysis.statistics.first_picks import first_picks, outcomes, usefulness
+from metaxfam_core.analysis.statistics.first_picks import regrets, usefulness
 from metaxfam_core.analysis.statistics.jackknife import (
     FEWEST_FAMILIES,
     FEWEST_SUBSETS_FOR_INTERVAL,
@@ -48,7 +48,7 @@ class Correlation:
 
 def correlate(costs: CostTable, errors: ErrorTable, method: str = "spearman") -> Correlation:
     """A left-out family is not trained on. Under `each_family` it is not scored either."""
-    (right, real), values = errors.ranking, errors.to_rank(costs)
+    (right, regret), values = errors.ranking, errors.to_rank(costs)
     scored = np.asarray(right.known.any(axis=1))
     if len(errors) < FEWEST_SUBSETS:
         return _undefined(scored, f"Fewer than {FEWEST_SUBSETS} subsets have been fitted.")
@@ -62,7 +62,7 @@ def correlate(costs: CostTable, errors: ErrorTable, method: str = "spearman") ->
         return _undefined(used, costs.note or too_few)
     if not np.array_equal(known, right.known):
         covered = np.where(known.T, errors.to_rank(), np.nan)
-        right, real = ranked(covered, right.left_out), outcomes(covered)
+        right, regret = ranked(covered, right.left_out), regrets(covered)
     values[~known.T] = np.nan
     left = ranked(values, right.left_out)
     rhos, by_family = replicates(left, right, errors.sources, method)
@@ -70,7 +70,7 @@ def correlate(costs: CostTable, errors: ErrorTable, method: str = "spearman") ->
     cause = _cause(rhos, used.sum(), trained, not left.squares[0].any())
     if np.isnan(rhos[0]):
         return Correlation(rhos, used, cause, by_family)
-    return Correlation(rhos, used, cause, by_family, usefulness(first_picks(values), real, right))
+    return Correlation(rhos, used, cause, by_family, usefulness(values, regret, right))
 
 
 def replicates(

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from metaxfam_core.analysis.statistics.first_picks import Outcomes, outcomes
+from metaxfam_core.analysis.statistics.first_picks import regrets
 from metaxfam_core.analysis.statistics.ranks import Ranked, leaving_out, ranked
 
 # How a subset's unseen families count: by the worst, by their mean, or each ranked on its own.
@@ -61,10 +61,10 @@ class ErrorTable:
         return combined(values, self.counted, self.combine)[None]
 
     @cached_property
-    def ranking(self) -> tuple[Ranked, Outcomes]:
-        """What every criterion is compared with."""
+    def ranking(self) -> tuple[Ranked, np.ndarray]:
+        """Its ranks and regrets, which every criterion is compared with."""
         rows = self.to_rank()
-        return ranked(rows, leaving_out(self.subsets, self.sources)), outcomes(rows)
+        return ranked(rows, leaving_out(self.subsets, self.sources)), regrets(rows)
 
 
 def combined(values: np.ndarray, counted: np.ndarray, combine: Combine) -> np.ndarray:

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from metaxfam_core.api.studies import never_wait
-from pages.components.shared.charts import PLOTLY_ROUTE
 from pages.components.shared.frame import explaining_mistakes, noting_unknown_names, set_up_page
 from pages.components.shared.privacy import keep_to_this_machine
 from pages.components.shared.url_state import begin_view
 from pages.components.shared.warm_up import warm_up
 
+WIDEST_PAGE = 1256
 PAGES = {
     "finding": (":material/auto_stories:", "The result, step by step."),
     "criteria": (":material/leaderboard:", "Which criteria hold up, under which settings."),
@@ -27,9 +27,10 @@ def main() -> None:
     ]
     page = st.navigation(pages, position="top")
     begin_view(page.url_path)
-    with noting_unknown_names(), explaining_mistakes():
+    column = st.container(horizontal_alignment="center").container(width=WIDEST_PAGE)
+    with column, noting_unknown_names(), explaining_mistakes():
         page.run()
 
 
 # As an App, a first visit straight to a sub-page still goes through `main`.
-app = st.App(main, routes=[PLOTLY_ROUTE], lifespan=warm_up, middleware=keep_to_this_machine())
+app = st.App(main, lifespan=warm_up, middleware=keep_to_this_machine())

@@ -9,8 +9,13 @@ from pages.components.shared.provenance import show_provenance
 
 story, steps = views.finding()
 layout.opening(story)
+# A browser shows no chart until it has drawn them all, so the later ones follow a second after.
+is_first_run = "finding opened" not in st.session_state
 for number, step in enumerate(steps, start=1):
-    layout.show_step(number, step, story)
+    layout.show_step(number, step, story, with_chart=number == 1 or not is_first_run)
+if is_first_run:
+    st.session_state["finding opened"] = True
+    st.set_page_config(run_every=1)
 
 st.divider()
 st.header("What to do", anchor="what-to-do")

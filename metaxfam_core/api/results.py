@@ -80,12 +80,12 @@ def figure(
     study: Readable, kind: str = "rankings", score: str | None = None, correlation: str = "spearman"
 ) -> "Figure":
     """One of the report's charts. `rankings` shows the study's first target and budget."""
-    from metaxfam_core.figures.named import CHARTS, draw, standalone
+    from metaxfam_core.figures.named import CHARTS, draw
 
     if kind not in CHARTS:
         raise unknown_name("figure", kind, CHARTS)
     with _reading(study, score, correlation) as read:
-        return standalone(draw(read, kind))
+        return draw(read, kind)
 
 
 def report_html(study: Readable, score: str | None = None, correlation: str = "spearman") -> str:

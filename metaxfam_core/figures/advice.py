@@ -4,11 +4,12 @@ import html
 
 import numpy as np
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.datasets.measures import Measure
 from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import FamilyLabel, Names, counted, rounded, subset_label
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 
 _TRAININGS = {
     "pick": "Your pick",

@@ -1,10 +1,11 @@
 """Charts of how far settings agree, and of what each family does."""
 
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import FamilyLabel, Names, number, span
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 
 _MOST_FAMILIES = 40
 

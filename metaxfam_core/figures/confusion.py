@@ -1,9 +1,10 @@
 """Which classes a model takes for which."""
 
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 
 _MOST_CLASSES = 30
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
 from metaxfam_core.figures.families import family_names
 from metaxfam_core.figures.labels import FamilyLabel, number
-from metaxfam_core.figures.style import Figure
 
 _SPLIT_NAMES = {"random": "Random rows", "family": "Unseen families"}
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import FamilyLabel, rounded
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 
 _ROW_PIXELS = 27
 _TALLEST_BAR = 0.8

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import labels, style
 from metaxfam_core.figures.answers import estimate_in_words
 from metaxfam_core.figures.labels import Names, number
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 
 _MOST_FAMILIES = 40
 

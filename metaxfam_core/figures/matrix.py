@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import Names, budget_label, number
 from metaxfam_core.figures.rankings import cell_keys, describe_rho
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 from metaxfam_core.study.keys import Setting
 
 _MOST_NUMBERED_COLUMNS = 24

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import pandas as pd
-from plotly import graph_objects
+from plotly.graph_objects import Figure
 
 from metaxfam_core.analysis.agreement import ceilings_table, factors_table
 from metaxfam_core.analysis.families import families_table
@@ -16,7 +16,6 @@ from metaxfam_core.figures.labels import Names
 from metaxfam_core.figures.leaderboard import leaderboard_figure
 from metaxfam_core.figures.matrix import matrix_figure, spread_figure
 from metaxfam_core.figures.rankings import COLUMNS_A_CHART, rankings_figure
-from metaxfam_core.figures.style import Figure
 from metaxfam_core.study.keys import Setting
 
 
@@ -33,12 +32,6 @@ def ranking_charts(
             (rankings_figure(table, Names.of(part), followed, ceilings_table(part)), table)
         )
     return charts
-
-
-def standalone(figure: Figure) -> graph_objects.Figure:
-    """Plotly's own figure, for use outside the dashboard, where no page supplies a theme."""
-    theme = {"paper_bgcolor": "white", "font": {"color": "#1f2430"}}
-    return graph_objects.Figure(figure.traces, figure.layout).update_layout(theme)
 
 
 def draw(results: Results, kind: str) -> Figure:

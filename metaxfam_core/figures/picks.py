@@ -1,12 +1,13 @@
 """Charts of one hand-picked subset."""
 
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.datasets.measures import Measure
 from metaxfam_core.figures import style
 from metaxfam_core.figures.confusion import confusion_figure
 from metaxfam_core.figures.labels import FamilyLabel, Names, number, rounded, target_label
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 
 _MOST_FAMILIES = 30
 

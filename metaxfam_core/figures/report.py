@@ -8,6 +8,7 @@ from pathlib import Path
 from platform import python_version
 
 from jinja2 import Environment, StrictUndefined
+from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
 from metaxfam_core.analysis.provenance import provenance
@@ -16,8 +17,8 @@ from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.rule import VERDICTS
 from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.figures import answers, labels
-from metaxfam_core.figures.named import CHARTS, draw, ranking_charts, standalone
-from metaxfam_core.figures.style import CONFIG, VERDICT_COLOURS, Figure
+from metaxfam_core.figures.named import CHARTS, draw, ranking_charts
+from metaxfam_core.figures.style import CONFIG, VERDICT_COLOURS
 from metaxfam_core.study.plan import study_of
 
 _TEMPLATE = Path(__file__).with_name("report.html")
@@ -66,7 +67,5 @@ def report_html(results: Results) -> str:
 
 
 def _html(figure: Figure) -> str:
-    size = {"default_height": f"{figure.layout['height']}px"}
-    return str(
-        standalone(figure).to_html(config=CONFIG, full_html=False, include_plotlyjs=False, **size)
-    )
+    size = {"default_height": f"{figure.layout.height}px"}
+    return str(figure.to_html(config=CONFIG, full_html=False, include_plotlyjs=False, **size))

@@ -1,18 +1,15 @@
 """The look that all figures share. Every colour here reads on both a light and a dark page."""
 
 import html
-import json
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from plotly.utils import PlotlyJSONEncoder
+from plotly.graph_objects import Figure
 
 CONFIG = {
     "displaylogo": False,
@@ -47,22 +44,6 @@ _MODEL_COLOURS = {
     "boosting": "#56b4e9",
 }
 _OWN_MODEL_COLOURS = ("#999933", "#aa4499", "#44aa99", "#8c8c8c")
-
-
-@dataclass(frozen=True)
-class Figure:
-    """Plotly's traces and layout as plain values. Its own class takes longer to build than to draw.
-
-    On a page that is narrower than `least_width` pixels, the figure scrolls sideways.
-    """
-
-    traces: list[dict[str, Any]]
-    layout: dict[str, Any]
-    least_width: int = 0
-
-    @cached_property
-    def as_json(self) -> str:
-        return json.dumps({"data": self.traces, "layout": self.layout}, cls=PlotlyJSONEncoder)
 
 
 def model_colour(name: str) -> str:
@@ -223,12 +204,13 @@ def texts(x: Any, y: Any, text: Sequence[str], position: str, **font: Any) -> di
 def figure(
     traces: Sequence[dict[str, Any]], height: int, least_width: int = 0, **layout: Any
 ) -> Figure:
-    """The page supplies fonts and text colours, so one figure suits both themes."""
+    """On a page that is narrower than `least_width` pixels, the figure scrolls sideways."""
     usual = {
-        "template": {"layout": {"font": {"size": 13}}},
+        # The dashboard lays its own theme, light or dark, over the template.
+        "template": {"layout": {"font": {"size": 13, "color": "#1f2430"}}},
+        "meta": {"least_width": least_width},
         "height": height,
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
-        "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
         "hovermode": "closest",
         "hoverlabel": {"align": "left"},
@@ -236,4 +218,4 @@ def figure(
         "barmode": "overlay",
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
     }
-    return Figure(list(traces), usual | layout, least_width)
+    return Figure(list(traces), usual | layout)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import FamilyLabel, Names, number, rounded, subset_label
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 
 
 def cost_figure(

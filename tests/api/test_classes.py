@@ -174,7 +174,7 @@ def test_predictions_are_shown_by_class_name():
     always_b = np.ones(len(results.plan.labelled.pool.distinct_inputs))
     table = predictions_table(results, results.settings[0], (0, 1), always_b)
     assert set(table.predicted) == {"b"}
-    hover = predictions_figure(table, "kind", str).traces[0]["hovertext"]
+    hover = predictions_figure(table, "kind", str).data[0].hovertext
     assert f"100% of a taken for b ({(table.true[~table.trained_on] == 'a').sum()})" in hover
 
 

@@ -122,4 +122,4 @@ def test_a_histogram_of_classes_counts_and_names_them():
     mx.import_arrays(GREY[:, 0], np.array(["dog", "cat", "cat"])[CODES], FAMILIES, "d")
     table = distributions(load_dataset("d"), "y")
     assert table.groupby("class").rows.sum().to_dict() == {"cat": 24, "dog": 12}
-    assert histograms(table, list("abc"), str).layout["xaxis"]["ticktext"] == ["cat", "dog"]
+    assert histograms(table, list("abc"), str).layout.xaxis.ticktext == ("cat", "dog")

@@ -21,7 +21,7 @@ def test_a_users_families_keep_their_names_in_figures_reports_and_options(inline
     dataset = load_dataset(study.dataset)
     shown = [
         mx.figure(study, "families").to_json(),
-        family_map(browsing.family_map(dataset), "hex_hole", dataset.family_label).as_json,
+        family_map(browsing.family_map(dataset), "hex_hole", dataset.family_label).to_json(),
         mx.write_report(study, tmp_path / "r.html").read_text(encoding="utf-8"),
     ]
     assert all("hex_hole" in text and "six lobes" not in text for text in shown)

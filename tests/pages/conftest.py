@@ -2,9 +2,11 @@ import os
 
 import pytest
 
-from tests.pages.driving import CHROMIUM, chromium, new_page, serving
+from tests.pages import inside
+from tests.pages.driving import CHROMIUM, WITHOUT_LOOK_UPS, chromium, new_page, serving
 
 
+# Playwright keeps an event loop running in this thread, which other tests must not inherit.
 @pytest.fixture(scope="module")
 def browser():
     if not CHROMIUM:
@@ -15,17 +17,20 @@ def browser():
         yield launched
 
 
-@pytest.fixture(scope="module")
-def shared_server(browser, tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server").resolve() / "home") as running:
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    home = tmp_path_factory.mktemp("server").resolve() / "home"
+    with serving(home, launcher=WITHOUT_LOOK_UPS) as running:
         yield running
 
 
 @pytest.fixture
 def server(shared_server, monkeypatch):
-    """One dashboard for a test file. The test's own process uses the same workspace."""
+    """One dashboard for most tests. The test's own process uses the same workspace."""
     monkeypatch.setenv("METAXFAM_HOME", str(shared_server.home))
-    return shared_server
+    inside.empty_the_queue()
+    yield shared_server
+    inside.empty_the_queue()
 
 
 @pytest.fixture

@@ -8,23 +8,13 @@ from playwright.sync_api import expect
 
 import metaxfam_core as mx
 from metaxfam_core.cells.homogenize import Material, homogenize
-from metaxfam_core.datasets.library import dataset_names, load_dataset
 from metaxfam_core.datasets.pool import make_pool
 from metaxfam_core.datasets.profile import histogram_table, map_table
-from metaxfam_core.execution import queue
-from metaxfam_core.study.spec import Study
 from tests import support
-from tests.pages.driving import click_mark, settle, visit
+from tests.pages.driving import chart, click_twice_and_again, press, settle, visit
+from tests.pages.inside import dataset_names, load_dataset, queued_subsets
 
 ODD_NAMES = ["![x](x.png) **bold**", "<img src=x.png><i>tag</i>", "=1+1", "NA", "1.10"]
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def chart(page, name):
-    return page.locator(f".st-key-chart-{name} .js-plotly-plot")
 
 
 def upload(page, server, path):
@@ -67,9 +57,9 @@ def test_a_first_visit_browses_cells_and_the_map_opens_a_family(server, page):
     name = support.saved(support.cell_dataset("browsed", families=4))
     visit(page, f"{server.url}/data?dataset={name}")
     expect(page.get_by_text("96 cells of 24 × 24 pixels in 4 families")).to_be_visible()
-    centres = chart(page, "family-map").locator(".scatterlayer .trace").nth(2).locator(".point")
-    expect(centres).to_have_count(4)
-    click_mark(page, centres.last)
+    centres = ".scatterlayer .trace >> nth=2 >> .point"
+    expect(chart(page, "family-map").locator(centres)).to_have_count(4)
+    click_twice_and_again(page, "family-map", "family", centres)
     page.wait_for_url(f"**family={load_dataset(name).families[-1]}*")
 
     page.get_by_text("Distributions").click()
@@ -90,7 +80,7 @@ def test_a_table_imports_with_its_names_as_text_and_is_never_replaced_unasked(
         )
     ).to_be_visible()
     assert set(load_dataset("my-sites").families) == set(ODD_NAMES)
-    assert not queue.pending()
+    assert not queued_subsets()
     press(page, "Compare the splits")
     expect(chart(page, "split-scores")).to_contain_text("Unseen families, without duplicates")
 
@@ -188,10 +178,11 @@ def test_a_zip_of_class_folders_reaches_a_verdict(server, page, tmp_path, inline
     press(page, "Import dataset")
     expect(page.get_by_text("Imported shapes")).to_be_visible()
     assert load_dataset("shapes").classes == {"class": ("green", "red")}
-    mx.run(study := Study("shapes", models=("ridge", "knn")), progress=False)
+    mx.run(study := mx.Study("shapes", models=("ridge", "knn")), progress=False)
     visit(page, f"{server.url}/studies?section=list")
-    expect(page.get_by_text("Finished")).to_be_visible()
-    page.get_by_role("link", name="Open in Criteria").click()
+    card = page.locator(f".st-key-study-{mx.list_studies().id[0]}")
+    expect(card).to_contain_text("Finished")
+    card.get_by_role("link", name="Open in Criteria").click()
     verdicts = mx.results(study, "verdicts")
     assert verdicts.rho.notna().any()
     expect(page.locator("table.plain tbody tr")).to_have_count(len(verdicts))

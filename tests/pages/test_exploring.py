@@ -1,71 +1,65 @@
-"""The three uses, on the built-in results: demo the finding, explore criteria, pick by hand."""
+"""Exploring criteria, on the built-in results."""
 
 import re
 from dataclasses import replace
-from urllib.parse import parse_qs, urlencode, urlparse
+from urllib.parse import urlencode
 
-import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import metaxfam_core as mx
-from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.figures.finding.story import STEPS
-from metaxfam_core.study.plan import make_plan
-from metaxfam_core.study.spec import Study
-from tests.analysis.planted import noise, plant
-from tests.pages.driving import click_mark, settle, visit
-from tests.support import saved, table_dataset
+from tests.pages import inside
+from tests.pages.driving import (
+    Connection,
+    centre_of,
+    changing_the_view,
+    chart,
+    choose,
+    click_mark,
+    click_twice_and_again,
+    downloaded,
+    new_page,
+    query,
+    settle,
+    visit,
+)
+from tests.support import saved, table_dataset, wait_until
+
+ONE_SETTING = "criteria?models=forest&preprocessing=raw&targets=C22"
 
 
-def query(page):
-    return parse_qs(urlparse(page.url).query)
+def test_each_chart_is_clicked_twice_running_and_again_after_back(server, page):
+    visit(page, f"{server.url}/{ONE_SETTING}")
+    for name in ("rankings-0", "leaderboard", "matrix", "subsets"):
+        click_twice_and_again(page, name, "subset" if name == "subsets" else "criterion")
 
 
-def choose(page, label):
-    page.get_by_test_id("stButtonGroup").get_by_text(label, exact=True).first.click()
+def test_a_quick_second_click_on_a_chart_counts(server, page):
+    connection, marks = Connection(page), chart(page, "leaderboard").locator(".scatterlayer .point")
+    visit(page, f"{server.url}/{ONE_SETTING}")
+    with changing_the_view(page):
+        click_mark(page, marks.nth(2))
+    wanted = page.url
+    with changing_the_view(page):
+        click_mark(page, marks.nth(0))
+    with connection.holding_answers():
+        for place in (1, 2):
+            with connection.answering():
+                click_mark(page, marks.nth(place))
+    expect(page).to_have_url(wanted)
     settle(page)
-
-
-def downloaded(page, name):
-    with page.expect_download() as download:
-        page.locator(f".st-key-download-{name}-csv button:visible").click()
-    return pd.read_csv(download.value.path())
-
-
-def test_a_first_visit_to_a_sub_page_has_the_navigation(server, page):
-    visit(page, f"{server.url}/pick?families=")
-    expect(page.get_by_role("heading", name="Pick training data")).to_be_visible()
-    expect(page.get_by_test_id("stTopNavLink")).to_have_count(5)
-
-
-def test_the_finding_is_told_from_the_data_with_no_fit(server, page):
-    visit(page, server.url)
-    rho = (
-        mx.results("finding").set_index("model").query("criterion == 'mmd' and target == 'C22'").rho
-    )
-    expect(page.locator(".headline strong")).to_have_text([f"{rho.forest:.2f}", f"{rho.cnn:.2f}"])
-    expect(page.locator(".js-plotly-plot")).to_have_count(len(STEPS))
-    assert not (server.home / "fits").exists()
-    assert len(downloaded(page, "choice")) == 231
-
-    gap = re.search(r"difference of (.*?\))", page.locator("p.prose").nth(3).inner_text())[1]
-    with page.context.expect_page() as opened:
-        page.get_by_role("link", name="See this in Criteria").nth(3).click()
-    linked = opened.value
-    expect(linked.locator(".st-key-chart-paired-differences").first).to_contain_text(gap)
-    linked.get_by_role("button", name="Ask again without the duplicates").click()
-    expect(linked.locator(".st-key-chart-rankings-0").first).to_contain_text("153 subsets")
-    assert not (server.home / "fits").exists()
 
 
 def test_from_the_matrix_to_a_scatter_to_pick(server, page):
     visit(page, f"{server.url}/criteria?preprocessing=raw&targets=C33&score=worst_r2")
-    click_mark(page, page.locator(".st-key-chart-matrix .bars .point").nth(20))
+    with changing_the_view(page):
+        click_mark(page, chart(page, "matrix").locator(".bars .point").nth(20))
     expect(page.locator("#subsets")).to_contain_text("CNN · raw inputs · C33 · pairs")
     assert query(page)["criterion"] != ["mmd"]
 
-    click_mark(page, page.locator(".st-key-chart-subsets .scatterlayer .point").nth(100))
+    with changing_the_view(page):
+        click_mark(page, chart(page, "subsets").locator(".scatterlayer .point").nth(100))
     selected = page.get_by_text(re.compile("^Selected: "))
     names = selected.inner_text().removeprefix("Selected: ").split(" + ")
     score = re.search(r"R² (\S+), (percentile .*)", selected.locator("..").inner_text())
@@ -97,7 +91,7 @@ def test_every_closer_look_draws_and_a_missing_setting_is_offered(server, page):
         choose(page, label)
         expect(page.locator(selector)).to_be_visible()
     assert set(downloaded(page, "rankings-0").n) == {136}
-    drawn = page.locator(".st-key-chart-leaderboard").first
+    drawn = chart(page, "leaderboard")
     drawn.hover()
     with page.expect_download() as download:
         drawn.locator(".modebar-btn").first.click()
@@ -111,7 +105,7 @@ def test_every_closer_look_draws_and_a_missing_setting_is_offered(server, page):
 
     visit(page, f"{server.url}/criteria?models=ridge&preprocessing=pca&targets=C12")
     page.get_by_role("button", name="Run now").click()
-    expect(page.locator(".st-key-chart-rankings-0").first).to_contain_text("153 subsets")
+    expect(chart(page, "rankings-0")).to_contain_text("153 subsets")
 
 
 def test_a_sample_is_recomputed_and_a_criterion_uploaded(server, page, tmp_path):
@@ -125,15 +119,17 @@ def test_a_sample_is_recomputed_and_a_criterion_uploaded(server, page, tmp_path)
     expect(page.get_by_text("brevity.csv")).to_be_visible()
     settle(page)
     page.get_by_role("button", name="Add criterion").click()
-    expect(page.locator(".st-key-chart-rankings-0").first).to_contain_text("brevity")
+    expect(chart(page, "rankings-0")).to_contain_text("brevity")
     expect(page.get_by_text(f"Added brevity, with {len(template):,} costs")).to_be_visible()
     page.locator(".st-key-remove-brevity button:visible").click()
     page.get_by_role("button", name="Yes, remove it").click()
-    expect(page.locator(".st-key-chart-rankings-0").first).not_to_contain_text("brevity")
+    expect(chart(page, "rankings-0")).not_to_contain_text("brevity")
 
 
 def test_run_now_is_not_offered_again_when_too_few_subsets_remain(server, page):
-    tested = urlencode({"test_families": load_dataset("metaxfam-d").families[2:]}, doseq=True)
+    tested = urlencode(
+        {"test_families": inside.load_dataset("metaxfam-d").families[2:]}, doseq=True
+    )
     visit(page, f"{server.url}/criteria?models=ridge&preprocessing=raw&targets=C12&{tested}")
     if (offer := page.get_by_role("button", name="Run now")).count():
         offer.click()
@@ -141,13 +137,26 @@ def test_run_now_is_not_offered_again_when_too_few_subsets_remain(server, page):
     expect(offer).to_have_count(0)
 
 
-def test_a_link_is_told_what_it_lost_and_a_phone_scrolls_wide_charts(server, page):
-    page.set_viewport_size({"width": 390, "height": 800})
+def test_a_link_is_told_what_it_lost_and_a_phone_scrolls_wide_charts(server, browser):
+    page = new_page(browser, 390, 800, has_touch=True, is_mobile=True)
     visit(page, f"{server.url}/criteria?score=best&budgets=99&show=nothing")
     expect(page.get_by_text("This view has no “best” or “99” or “nothing”")).to_be_visible()
     overflow = "each => each.scrollWidth - each.clientWidth"
     assert page.get_by_test_id("stMain").evaluate(overflow) == 0
-    assert page.get_by_role("figure", name="rankings 0").evaluate(overflow) > 500
+    rankings = page.get_by_role("figure", name="rankings 0")
+    assert rankings.bounding_box()["width"] > 390 + 500
+
+    dot = rankings.locator(".scatterlayer .point").nth(5)
+    x, y = centre_of(dot)
+    left, finger = rankings.bounding_box()["x"], page.context.new_cdp_session(page)
+    moves = [("touchMove", [{"x": x - step, "y": y}]) for step in range(20, 120, 20)]
+    for kind, points in [("touchStart", [{"x": x, "y": y}]), *moves]:
+        finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    wait_until(lambda: rankings.bounding_box()["x"] < left - 50)
+    finger.send("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
+    with changing_the_view(page):
+        page.touchscreen.tap(*centre_of(dot))
+    page.context.close()
 
 
 @pytest.mark.parametrize(
@@ -161,12 +170,14 @@ def test_an_empty_or_stale_link_gives_a_hint(server, page, path):
 
 def test_back_undoes_a_change_of_dataset(server, page):
     visit(page, f"{server.url}/criteria")
-    rankings = page.locator(".st-key-chart-rankings-0").first
+    rankings = chart(page, "rankings-0")
     page.get_by_role("combobox", name="Dataset").click()
     page.get_by_role("option", name="MetaXFam-22").click()
     expect(rankings).to_contain_text("231 subsets")
     page.go_back()
     expect(rankings).to_contain_text("153 subsets")
+    page.go_forward()
+    expect(rankings).to_contain_text("231 subsets")
 
 
 def test_a_study_page_matches_its_report_and_leaves_the_finding_alone(server, page):
@@ -182,7 +193,7 @@ def test_a_study_page_matches_its_report_and_leaves_the_finding_alone(server, pa
     mx.run(study, progress=False)
 
     visit(page, f"{server.url}/studies?section=list")
-    card = page.locator(f".st-key-study-{make_plan(study).study.id}")
+    card = page.locator(f".st-key-study-{mx.list_studies().id[0]}")
     card.get_by_role("button", name="Download").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Report").click()
@@ -190,7 +201,7 @@ def test_a_study_page_matches_its_report_and_leaves_the_finding_alone(server, pa
     page.keyboard.press("Escape")
     card.get_by_role("link", name="Open in Criteria").click()
     expect(page.get_by_text("This shows the fits of one study")).to_be_visible()
-    expect(page.locator(".st-key-chart-rankings-0").first).to_contain_text("60 subsets")
+    expect(chart(page, "rankings-0")).to_contain_text("60 subsets")
     rows = page.locator("table.plain tbody tr")
     expect(rows).to_have_count(len(mx.results(study, "verdicts")))
     shown = [text.split() for text in rows.all_inner_texts()]
@@ -205,7 +216,7 @@ def test_a_study_page_matches_its_report_and_leaves_the_finding_alone(server, pa
 
 def test_a_large_study_shows_first_results_and_then_replaces_them(server, page):
     name = saved(replace(table_dataset(families=60), name="large"))
-    plant(make_plan(Study(name, models=["ridge"], max_subsets=1_770)), noise(0, 60))
+    inside.plant_noise(mx.Study(name, models=["ridge"], max_subsets=1_770), 60)
     page.add_init_script(
         """new MutationObserver(() => {
           window.first ??= document.querySelector(".first-results:has(li)")?.innerText;

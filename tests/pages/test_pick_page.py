@@ -1,20 +1,28 @@
 """Pick: deciding between families and a spread, and going from no labels to predictions."""
 
-import threading
-import time
 from contextlib import contextmanager, suppress
 
 import pandas as pd
 import psutil
+import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
 import metaxfam_core as mx
-from metaxfam_core.execution import queue
 from metaxfam_core.figures.labels import rounded
-from tests.pages.driving import click_mark, settle, visit
-from tests.pages.test_exploring import choose, downloaded, query
-from tests.support import saved, table_dataset, wait_until
+from tests.pages import inside
+from tests.pages.driving import (
+    Connection,
+    changing_the_view,
+    chart,
+    choose,
+    click_twice_and_again,
+    downloaded,
+    query,
+    settle,
+    visit,
+)
+from tests.support import saved, stop_worker, table_dataset, wait_until
 
 
 def press(page, key):
@@ -31,54 +39,58 @@ def select(page, label, option):
             page.get_by_role("option", name=option, exact=True).click(timeout=5000)
             return True
 
-    wait_until(chosen)
+    with changing_the_view(page):
+        wait_until(chosen)
     page.keyboard.press("Escape")
 
 
 @contextmanager
-def slowed(server):
-    """The server gets a quarter of the time, in slices longer than the page's timer."""
-    process, done = psutil.Process(server.process.pid), threading.Event()
-
-    def throttle():
-        while not done.wait(0.1):
-            process.suspend()
-            time.sleep(0.3)
-            process.resume()
-
-    (thread := threading.Thread(target=throttle)).start()
+def suspended(server):
+    process = psutil.Process(server.process.pid)
+    process.suspend()
     try:
         yield
     finally:
-        done.set()
-        thread.join()
+        process.resume()
 
 
-def test_no_click_is_lost_while_a_pick_trains_on_a_slow_server(server, page):
-    name, gallery = saved(table_dataset("busy", seed=1)), page.locator(".st-key-family-list")
-    # While this process holds the worker's lock, every pick stays in training.
-    with queue.worker_lock() as held:
-        assert held
+@pytest.mark.parametrize("late", ["questions", "answers"])
+def test_no_click_is_lost_while_a_pick_trains_on_a_slow_server(server, page, late):
+    """The server gets the clicks all at once, or one by one, with the timer's ticks between."""
+    name, gallery = saved(table_dataset(late, seed=len(late))), page.locator(".st-key-family-list")
+    connection, picked = (
+        Connection(page),
+        gallery.locator("[aria-pressed=true], [aria-checked=true]"),
+    )
+    slowly = connection.holding_answers if late == "answers" else lambda: suspended(server)
+    stop_worker(server.home)
+    with inside.in_the_workers_place():
         visit(page, f"{server.url}/pick?dataset={name}&models=ridge&families=f0&pin=7.8")
-        with slowed(server):
-            for pause, family in zip((50, 400, 0, 700, 250), "12340", strict=True):
+        with slowly():
+            for family in "12340":
                 gallery.get_by_text(f"f{family}", exact=True).click()
-                page.wait_for_timeout(pause)
+                connection.wait_for_messages(1)
             page.get_by_test_id("stButtonGroup").get_by_text("z", exact=True).click()
-            page.wait_for_timeout(2000)
+            connection.wait_for_messages(2)
+        connection.wait_until(lambda: query(page).get("target") == ["z"])
         settle(page)
         assert sorted(query(page)["families"]) == ["f1", "f2", "f3", "f4"]
-        assert query(page)["target"] == ["z"]
-        with slowed(server):
+        with changing_the_view(page), slowly():
             press(page, "open-7-8")
-            page.wait_for_timeout(2000)
-        settle(page)
+            connection.wait_for_messages(3)
         assert query(page)["families"] == ["f7", "f8"]
         expect(page.locator(".headline")).to_contain_text("training now")
         # Picks that were clicked past no longer wait for the worker.
-        wait_until(lambda: all(len(each.subsets[0]) <= 2 for each in queue.pending().values()), 30)
-        for request in queue.pending():
-            queue.withdraw(request)
+        connection.wait_until(lambda: all(len(each[0]) <= 2 for each in inside.queued_subsets()))
+
+        # A timer that finds news redraws the new pick, though it sends the old URL.
+        with changing_the_view(page), connection.holding_answers():
+            gallery.get_by_text("f1", exact=True).click()
+            connection.wait_until(lambda: (("f1", "f7", "f8"),) in inside.queued_subsets())
+            connection.wait_for_messages(3)
+            inside.empty_the_queue()
+            connection.wait_until(inside.queued_subsets)
+        expect(picked).to_have_text(["f1", "f7", "f8"])
 
 
 def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
@@ -88,7 +100,7 @@ def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
     table = mx.compare(name, "y", ["f0", "f1"], "ridge")
     expect(lead).to_contain_text(f"from {rounded(table.rmse[0])} to {rounded(table.rmse[3])}")
     expect(page.locator(".headline strong")).to_have_text(rounded(table.rmse[0]))
-    expect(page.locator(".st-key-chart-budgets")).to_contain_text("Recommended (estimate)")
+    expect(chart(page, "budgets")).to_contain_text("Recommended (estimate)")
     page.get_by_role("button", name="Pin this pick").click()
     pin = page.locator(".st-key-pin-0-1")
     expect(pin).to_contain_text(f"RMSE {rounded(table.rmse[0])}")
@@ -96,17 +108,19 @@ def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
     page.get_by_role("button", name="Run now").click()
     expect(page.locator(".headline")).to_contain_text("among 15 pairs")
     expect(page.get_by_text("Real scores come first: 15")).to_be_visible()
+    for drawn in ("compare", "budgets", "unseen-families"):
+        expect(chart(page, drawn).locator(".point").first).to_be_attached()
     choose(page, "Map of all pairs")
     expect(page.get_by_text("Filling in")).to_have_count(0)
-    click_mark(page, page.locator(".st-key-chart-pair-map .bars .point").nth(9))
+    click_twice_and_again(page, "pair-map", "families", places=(5, 9))
     expect(pin.get_by_role("button", name="Open")).to_be_visible()
     assert sorted(query(page)["families"]) != ["f0", "f1"]
-    press(page, "open-0-1")
-    settle(page)
+    with changing_the_view(page):
+        press(page, "open-0-1")
     choose(page, "What the criteria expect")
-    expect(page.locator(".st-key-chart-opinions")).to_be_visible()
+    expect(chart(page, "opinions")).to_be_visible()
     choose(page, "Predicted against true")
-    expect(page.locator(".st-key-chart-predictions-0")).to_be_visible()
+    expect(chart(page, "predictions-0")).to_be_visible()
 
     select(page, "Score on", "f1")
     expect(pin).to_contain_text("kept out of training")

@@ -7,11 +7,9 @@ import psutil
 from playwright.sync_api import expect
 
 import metaxfam_core as mx
-from metaxfam_core.execution import control
-from metaxfam_core.study.plan import make_plan
-from tests.analysis.planted import noise, plant
+from tests.pages import inside
 from tests.pages.driving import new_page, settle, visit
-from tests.support import ROOT, saved, table_dataset
+from tests.support import ROOT, saved, stop_worker, table_dataset
 
 PAGES = ("", "criteria", "pick", "data", "studies")
 NAMES = [
@@ -48,17 +46,16 @@ def test_the_server_listens_on_loopback_only(server):
 
 def test_no_page_or_report_reaches_outside_or_renders_a_name(server, page, tmp_path):
     study = mx.Study(saved(table_dataset("odd", NAMES)), ["y"], ["forest", "ridge"])
-    plant(make_plan(study), noise(0, len(NAMES)))
-    control.add(study, NAMES[0])
+    inside.plant_noise(study, len(NAMES))
+    inside.add_study(study, NAMES[0])
     seen = record_requests(page)
     picked = urlencode({"dataset": "odd", "families": NAMES[:2], "pin": "2.3"}, doseq=True)
     paths = [f"{name}?dataset=odd" for name in PAGES]
     paths += ["criteria?dataset=odd&show=families", f"pick?{picked}&show=pairs"]
     for path in paths:
         visit(page, f"{server.url}/{path}")
-        expect(
-            page.locator("[href*='//planted'], [href$='/planted'], [href*='.invalid']")
-        ).to_have_count(0, timeout=500)
+        links = page.locator("[href*='//planted'], [href$='/planted'], [href*='.invalid']")
+        assert not links.count()
     pills = page.locator(".st-key-family-list button")
     expect(pills).to_have_count(len(NAMES))
     assert [text.replace("\u2060", "") for text in pills.all_inner_texts()] == NAMES
@@ -75,8 +72,11 @@ def test_no_page_or_report_reaches_outside_or_renders_a_name(server, page, tmp_p
 
 def test_five_sessions_explore_while_a_study_runs(server, browser, monkeypatch):
     monkeypatch.setenv("METAXFAM_NICENESS", "7")
-    study = control.add(mx.Study("metaxfam-d", ["C22"], ["cnn"], budgets=[5], max_subsets=8000))
-    control.start(study)
+    stop_worker(server.home)
+    study = inside.add_study(
+        mx.Study("metaxfam-d", ["C22"], ["cnn"], budgets=[5], max_subsets=8000)
+    )
+    mx.resume(study)
     clicks = {
         "criteria?dataset=metaxfam-d&models=cnn&preprocessing=raw&budgets=2&budgets=5": [
             "Settings",
@@ -95,12 +95,13 @@ def test_five_sessions_explore_while_a_study_runs(server, browser, monkeypatch):
         for path, page in pages.items():
             for label in clicks[path][turn : turn + 1]:
                 page.locator("button:visible").get_by_text(label, exact=True).first.click()
-    assert control.state(study).phase == "running"
-    control.pause(study)
+    assert mx.list_studies().set_index("id").state[study] == "running"
+    mx.pause(study)
     for page in pages.values():
         settle(page)
-        expect(page.get_by_test_id("stAlertContentError")).to_have_count(0, timeout=500)
+        assert not page.get_by_test_id("stAlertContentError").count()
         page.context.close()
+    stop_worker(server.home)
     assert "Traceback" not in "".join(
         log.read_text() for log in server.home.parent.glob("server-*.log")
     )

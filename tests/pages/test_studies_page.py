@@ -5,14 +5,10 @@ import pandas as pd
 import psutil
 from playwright.sync_api import expect
 
-import metaxfam_core
-from metaxfam_core.api import storage
-from metaxfam_core.execution import control, queue
-from metaxfam_core.storage import fit_store
-from metaxfam_core.study.plan import make_plan
-from metaxfam_core.study.spec import Study
+import metaxfam_core as mx
 from tests import support
-from tests.pages.driving import settle, visit
+from tests.pages import inside
+from tests.pages.driving import changing_the_view, chart, choose, press, settle, visit
 
 PLUGIN = """
 import time
@@ -28,22 +24,18 @@ def obedient(seed):
     order = Path(__file__).with_name("order.txt").read_text()
     if order == "fail":
         raise ValueError("told to **fail**")
-    time.sleep(float(order))
+    time.sleep(float(order))  # A slow model, so that there is something to pause.
     return Ridge()
 """
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name).click()
 
 
 def metric(page, label):
     return page.get_by_test_id("stMetric").filter(has_text=label).get_by_test_id("stMetricValue")
 
 
-def card_of(page, study):
+def card_of(page, study_id):
     # While the list is put in a new order, a card is drawn twice for a moment.
-    return page.locator(f".st-key-study-{study.id}").first
+    return page.locator(f".st-key-study-{study_id}").first
 
 
 def downloaded(page, name):
@@ -56,7 +48,7 @@ def obedient_study(folder, dataset, order):
     (folder / "plugin.py").write_text(PLUGIN)
     (folder / "order.txt").write_text(order)
     name = support.saved(support.table_dataset(dataset, seed=len(dataset)))
-    return control.add(Study(name, models=("obedient",), plugins=(folder / "plugin.py",)))
+    return mx.Study(name, models=("obedient",), plugins=(folder / "plugin.py",))
 
 
 def test_a_first_visit_offers_two_models_on_the_clean_dataset(server, page):
@@ -68,7 +60,26 @@ def test_a_first_visit_offers_two_models_on_the_clean_dataset(server, page):
     expect(page.get_by_text("12 settings, on 45 and 120 subsets")).to_be_visible()
     visit(page, page.url)
     expect(page.get_by_text("12 settings, on 45 and 120 subsets")).to_be_visible()
-    assert not queue.pending()
+    assert not inside.queued_subsets()
+
+
+def test_a_preset_is_exactly_its_built_in_study(server, page):
+    names = inside.built_in_studies()
+    for name in names:
+        inside.add_study(inside.as_study(name), name)
+    visit(page, f"{server.url}/studies?section=new")
+    presets = page.locator(".st-key-preset button")
+    assert not set(presets.all_inner_texts()) & set(names), "A preset has no title."
+    for place, name in enumerate(names, start=1):
+        with changing_the_view(page):
+            presets.nth(place).click()
+        expect(page.get_by_text(f"already among your studies, as “{name}”")).to_be_visible()
+
+    # What has no control outlasts a change to something else, and a reload.
+    choose(page, "MetaXFam-22 without duplicates")
+    choose(page, "CNN")
+    visit(page, page.url)
+    expect(page.get_by_text("3 settings, on 153 subsets")).to_be_visible()
 
 
 def test_a_study_outlives_a_reload_and_a_second_start_fits_nothing(server, page):
@@ -84,42 +95,42 @@ def test_a_study_outlives_a_reload_and_a_second_start_fits_nothing(server, page)
     press(page, "Start study")
     expect(page.get_by_text("**mine** <b>too</b>")).to_be_visible()
     page.reload()
-    card = card_of(page, study := control.listed_studies()[0][0].study)
+    card = card_of(page, study_id := mx.list_studies().id[0])
     expect(card).to_contain_text("Finished")
     expect(card).to_contain_text("72 of 72 fits")
 
     press(card, "Download")
     assert len(pd.read_parquet(downloaded(page, "Parquet"))) == 72
-    assert Study(**tomllib.loads(downloaded(page, "Study file").read_text())) == study
+    assert mx.Study(**tomllib.loads(downloaded(page, "Study file").read_text())).id == study_id
     assert "<html" in downloaded(page, "Report").read_text()
     page.keyboard.press("Escape")
     card.get_by_role("link", name="Open in Criteria").click()
-    expect(page.locator(".st-key-chart-rankings-0 .js-plotly-plot").first).to_be_visible()
+    expect(chart(page, "rankings-0")).to_be_visible()
 
-    revisions = fit_store.revisions()
+    revisions = inside.store_revisions()
     visit(page, editor)
     expect(metric(page, "Fits cached")).to_have_text("72")
     expect(metric(page, "Fits new")).to_have_text("0")
     expect(page.get_by_text("already among your studies")).to_be_visible()
     press(page, "Add to your studies")
     expect(card).to_contain_text("**mine** <b>too</b>")
-    assert fit_store.revisions() == revisions
-    assert not queue.pending()
+    assert inside.store_revisions() == revisions
+    assert not inside.queued_subsets()
 
 
 def test_pausing_and_resuming_also_after_the_worker_dies(server, page, tmp_path):
-    slow = obedient_study(tmp_path, "slow", "0.5")
+    slow = inside.add_study(obedient_study(tmp_path, "slow", "0.5"))
     visit(page, f"{server.url}/studies")
-    card = card_of(page, slow.study)
+    card = card_of(page, slow)
     press(card, "Resume")
     expect(card).to_contain_text(re.compile(r"[1-9]\d* of 36 fits · about .* left"))
     press(card, "Pause")
     expect(card).to_contain_text("Paused")
-    assert not queue.pending()
+    assert not inside.queued_subsets()
 
     press(card, "Resume")
     expect(card).to_contain_text("Running")
-    support.wait_until(lambda: psutil.pid_exists(queue.read_status().pid))
+    support.wait_until(lambda: psutil.pid_exists(inside.worker_pid()))
     support.stop_worker(server.home)
     expect(card).to_contain_text("Interrupted")
     (tmp_path / "order.txt").write_text("0")
@@ -130,39 +141,39 @@ def test_pausing_and_resuming_also_after_the_worker_dies(server, page, tmp_path)
 
 def test_failures_give_their_reason_and_can_be_retried(server, page, tmp_path):
     failing = obedient_study(tmp_path, "failing", "fail")
-    control.start(failing)
+    mx.resume(study_id := inside.add_study(failing))
     visit(page, f"{server.url}/studies")
-    card = card_of(page, failing.study)
+    card = card_of(page, study_id)
     expect(card).to_contain_text("36 failed")
     expect(card).to_contain_text("ValueError: told to **fail**")
     (tmp_path / "order.txt").write_text("0")
     press(card, "Retry failed fits")
-    support.wait_until(lambda: not control.failures(failing.study))
+    support.wait_until(lambda: not inside.failures(failing))
     expect(card).to_contain_text("Finished")
     expect(card).not_to_contain_text("failed")
 
 
 def test_scores_from_elsewhere_come_back_as_a_model(server, page, tmp_path):
     name = support.saved(support.table_dataset("outside", families=4))
-    study = control.add(Study(name, models=("ridge",))).study
+    study_id = inside.add_study(study := mx.Study(name, models=("ridge",)))
     visit(page, f"{server.url}/studies")
-    press(card_of(page, study), "Add a model's scores")
+    press(card_of(page, study_id), "Add a model's scores")
     planned = pd.read_csv(downloaded(page, "Planned subsets"))
     planned.assign(r2=0.5).to_csv(tmp_path / "scores.csv", index=False)
     page.locator("input[type=file]").set_input_files(tmp_path / "scores.csv")
     page.get_by_label("The model's name").fill("my-network")
     press(page, "Add scores")
     expect(page.get_by_text("Added 6 fits")).to_be_visible()
-    assert "my-network" in make_plan(study).models
+    assert "my-network" in inside.plan(study).models
 
 
 def test_a_study_says_that_its_dataset_was_replaced_or_deleted(server, page):
-    study = control.add(
-        Study(support.saved(support.table_dataset("moved")), models="ridge"), "Mine"
+    study_id = inside.add_study(
+        mx.Study(support.saved(support.table_dataset("moved")), models="ridge"), "Mine"
     )
-    storage.save_dataset(support.table_dataset("moved", seed=7), replace=True)
+    inside.replace_dataset(support.table_dataset("moved", seed=7))
     visit(page, f"{server.url}/studies")
-    card = card_of(page, study.study)
+    card = card_of(page, study_id)
     expect(card).to_contain_text("Dataset replaced")
     press(card, "Run on the new data")
     expect(card).to_contain_text("36 of 36 fits")
@@ -176,18 +187,19 @@ def test_a_study_says_that_its_dataset_was_replaced_or_deleted(server, page):
 
 
 def test_deleting_a_study_and_clearing_its_fits_both_ask_first(server, page):
-    study = Study(support.saved(support.table_dataset("doomed", seed=1)), models=("ridge",))
-    metaxfam_core.run(study, progress=False)
+    study = mx.Study(support.saved(support.table_dataset("doomed", seed=1)), models=("ridge",))
+    mx.run(study, progress=False)
     visit(page, f"{server.url}/studies")
-    card = card_of(page, control.listed_studies()[0][0].study)
+    card = card_of(page, mx.list_studies().id[0])
     press(card, "Delete")
     expect(page.get_by_text("It alone uses 36 stored fits")).to_be_visible()
     press(page, "Keep")
+    expect(page.get_by_role("dialog")).to_have_count(0)
     settle(page)
     press(card, "Delete")
     press(page, "Yes, delete")
     expect(card).to_have_count(0)
-    assert control.outlook(study).done == 36
+    assert inside.stored_count(study) == 36
 
     visit(page, f"{server.url}/studies?section=storage")
     page.get_by_role("combobox").click()
@@ -195,7 +207,7 @@ def test_deleting_a_study_and_clearing_its_fits_both_ask_first(server, page):
     page.keyboard.press("Escape")
     press(page, "Clear the chosen fits")
     expect(page.get_by_text("Delete 36 stored fits?")).to_be_visible()
-    assert control.outlook(study).done == 36
+    assert inside.stored_count(study) == 36
     press(page, "Yes, delete")
     expect(page.get_by_role("dialog")).to_have_count(0)
-    assert "doomed" not in {group.dataset for group in storage.stored_fits()}
+    assert "doomed" not in inside.datasets_with_fits()

@@ -28,3 +28,5 @@ def test_a_wheel_opens_with_its_theme_and_results_away_from_the_checkout(
         expect(page.get_by_text("From the wheel")).to_be_visible()
         expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(253, 252, 250)")
         expect(page.locator(".js-plotly-plot")).to_have_count(len(STEPS))
+        link = page.get_by_role("link", name="See this in Criteria").first
+        assert link.get_attribute("href").startswith("/criteria?")

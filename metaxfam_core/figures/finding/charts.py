@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from plotly.graph_objects import Figure
 from scipy.optimize import isotonic_regression
 
 from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import Names, number
 from metaxfam_core.figures.rankings import describe_rho
-from metaxfam_core.figures.style import Figure, plain
+from metaxfam_core.figures.style import plain
 
 _PUBLISHED = {"symbol": "diamond-open", "size": 12, "color": style.NEUTRAL, "line": {"width": 2}}
 _LABEL_SPACING = 0.062

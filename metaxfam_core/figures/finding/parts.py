@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from metaxfam_core.analysis import published
 from metaxfam_core.analysis.jackknife import Estimate
 from metaxfam_core.analysis.rankings import criteria_table
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.figures.labels import number, span
-from metaxfam_core.figures.style import Figure
 from metaxfam_core.study.keys import Setting
 
 FOREST = Setting("C22", "forest", "raw", 2)

@@ -1,5 +1,6 @@
 """How the Finding page's opening and steps are laid out."""
 
+from pathlib import PurePosixPath
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -10,8 +11,6 @@ from metaxfam_core.figures.labels import number, span, term
 from metaxfam_core.figures.style import model_colour
 from pages.components.shared.charts import chart
 from pages.components.shared.pictures import show_families
-
-_STARTED = "finding started"
 
 
 def opening(story: Story) -> None:
@@ -44,9 +43,7 @@ def opening(story: Story) -> None:
         show_families(pool, pool.families, 76)
 
 
-def show_step(number: int, step: Step, story: Story) -> None:
-    """A new browser gets no more of the page until it has drawn the first step's chart."""
-    is_awaited = _STARTED not in st.session_state
+def show_step(number: int, step: Step, story: Story, with_chart: bool) -> None:
     st.divider()
     words, picture = st.columns([2, 3], gap="large")
     with words:
@@ -57,18 +54,13 @@ def show_step(number: int, step: Step, story: Story) -> None:
             st.html(f"<p class='published'><b>Published:</b> {step.published}</p>")
         if step.families:
             show_families(story["metaxfam22-pairs"].plan.labelled.pool, step.families, 64)
+        path = PurePosixPath("/", st.get_option("server.baseUrlPath").strip("/"), step.page)
         # A new tab, because a page that is drawn again cannot return to the reader's place.
-        link = f"{step.page}?{urlencode(step.view, doseq=True)}"
+        link = f"{path}?{urlencode(step.view, doseq=True)}"
         label = f"See this in {step.page.title()}"
         st.link_button(label, link, icon=":material/open_in_new:", type="tertiary")
     with picture:
-        chart(
-            step.figure, step.table, step.name, step.note, on_drawn=_start if is_awaited else None
-        )
-    if is_awaited:
-        st.skeleton(height=400)
-        st.stop()
-
-
-def _start() -> None:
-    st.session_state[_STARTED] = True
+        if with_chart:
+            chart(step.figure, step.table, step.name, step.note)
+        else:
+            st.skeleton(height=step.figure.layout.height)

@@ -1,26 +1,15 @@
 """A chart with its data to download."""
 
 from collections.abc import Callable
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import plotly
 import streamlit as st
-from starlette.responses import FileResponse
-from starlette.routing import Route
+from plotly.graph_objects import Figure
 
 from metaxfam_core.api.views import table_bytes
-from metaxfam_core.figures.style import CONFIG, Figure
-
-_SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
-# On loopback, compressing the library takes longer than sending it.
-_HEADERS = {"Cache-Control": "max-age=31536000, immutable", "Content-Encoding": "identity"}
-_LIBRARY = str(files(plotly) / "package_data" / "plotly.min.js")
-PLOTLY_ROUTE = Route(
-    f"/plotly-{plotly.__version__}.js", lambda _: FileResponse(_LIBRARY, headers=_HEADERS)
-)
+from metaxfam_core.figures.style import CONFIG
+from pages.components.shared import url_state
 
 
 def chart(
@@ -29,43 +18,48 @@ def chart(
     name: str,
     note: str = "",
     on_click: Callable[[Any], None] | None = None,
-    on_drawn: Callable[[], None] | None = None,
 ) -> None:
-    """`name` keys the chart and names its file. `on_click` gets the clicked point's customdata.
-
-    With `on_drawn`, the page is run again once the browser shows the chart.
-    """
-    key = f"chart-{name}"
-
-    def clicked() -> None:
-        if on_click and (point := st.session_state[key].get("point")) is not None:
-            on_click(point)
-
-    saved = {"format": "svg", "filename": name}
-    drawing = {
-        "library": PLOTLY_ROUTE.path,
-        "figure": figure.as_json,
-        "height": figure.layout["height"],
-        "least_width": figure.least_width,
-        "config": CONFIG | {"toImageButtonOptions": saved, "responsive": False},
-        "label": name.replace("-", " "),
-        "is_clickable": on_click is not None,
-        "is_awaited": on_drawn is not None,
-    }
+    """`name` keys the chart and names its file. `on_click` gets the clicked point's customdata."""
+    least_width = figure.layout.meta["least_width"]
     with st.container(gap="xxsmall"):
-        draw = st.components.v2.component("chart", js=_SCRIPT, isolate_styles=False)
-        draw(
-            key=key,
-            data=drawing,
-            on_point_change=clicked,
-            on_drawn_change=on_drawn or (lambda: None),
-        )
+        with st.container(key=f"chart-{name}", gap=None):
+            st.grid(1, min_column_width=least_width or "auto", wrap=False).cell().plotly_chart(
+                figure,
+                config=CONFIG | {"toImageButtonOptions": {"format": "svg", "filename": name}},
+                alt=name.replace("-", " "),
+                **(_clickable(figure, name, on_click) if on_click else {}),
+            )
+        if least_width:
+            st.html("<p class='sideways'>Scroll sideways to see it all.</p>")
         with st.container(
             horizontal=True, vertical_alignment="top", horizontal_alignment="right", wrap=False
         ):
             if note:
                 st.caption(note, width="stretch")
             download(lambda: table, name)
+
+
+def _clickable(figure: Figure, name: str, on_click: Callable[[Any], None]) -> dict[str, Any]:
+    """Streamlit reports a selection, which a second click on the same point would only undo.
+
+    So each click gives the chart a new key, under which nothing is selected.
+    """
+    clicks = st.session_state.setdefault("chart clicks", {})
+    # With the figure in the key, a click on a chart that is being replaced can still be read.
+    key = f"points-{name}-{clicks.get(name, 0)}-{hash(figure.to_json())}"
+    handled = []
+
+    def on_select() -> None:
+        url_state.keep_view()
+        for point in st.session_state[key].selection.points:
+            # A timer may report the selection again, until the browser has the new chart.
+            if point not in handled:
+                handled.append(point)
+                clicks[name] = clicks.get(name, 0) + 1
+                if (values := figure.data[point["curve_number"]].customdata) is not None:
+                    on_click(values[point["point_index"]])
+
+    return {"key": key, "on_select": on_select, "selection_mode": "points"}
 
 
 def download(

@@ -5,10 +5,11 @@ import streamlit as st
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.api import studies, views
 from metaxfam_core.figures import labels
+from pages.components.shared import url_state
 from pages.components.shared.text import escape
+from pages.components.shared.waiting import has_a_study_ended
 
 _REDRAW_SECONDS = 3
-_FILLING = "was filling in"
 
 
 def offer_missing_settings(results: Results) -> None:
@@ -25,9 +26,7 @@ def offer_missing_settings(results: Results) -> None:
         )
         st.progress(done / max(total, 1), escape(f"{text} {states[0].detail}"))
         st.set_page_config(run_every=_REDRAW_SECONDS)
-        st.session_state[_FILLING] = True
-    elif st.session_state.pop(_FILLING, False):
-        # The study may have ended after this run read its fits, so look once more.
+    if has_a_study_ended():
         st.set_page_config(run_every=_REDRAW_SECONDS)
     if not missing:
         return
@@ -43,8 +42,8 @@ def offer_missing_settings(results: Results) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(f":material/science: **{heading}:** {named}.", width="stretch")
         seconds = sum(each.seconds_left for each in ahead)
-        if st.button(f"Run now (about {labels.duration(seconds)})", type="primary"):
+        label = f"Run now (about {labels.duration(seconds)})"
+        if st.button(label, type="primary", on_click=url_state.keep_view):
             for study in missing:
                 studies.start(studies.add(study))
-            st.session_state[_FILLING] = True
             st.rerun()

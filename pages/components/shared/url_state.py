@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 Option = TypeVar("Option")
 Query = dict[str, list[str]]
 
-_VIEW, _UNKNOWN, _LINK, _LEFT, _VERSIONS = "view", "unknown in link", "link", "left", "versions"
+_VIEW, _LEFT, _VERSIONS = "view", "left", "versions"
 # Where one of these is unknown, the page shows other data than the link meant.
 _NAMING = ("dataset", "study", "models", "targets", "families", "test_families", "criterion")
 # A selection belongs to the view that it was made in, and outlasts only these changes.
@@ -18,29 +17,28 @@ _SELECTIONS = {"subset": {"subset", "show", "across"}}
 
 
 @dataclass
-class _Link:
-    """A page's query as we last knew it, and the earlier ones that a browser may still send."""
+class _View:
+    """A page's query, what this run has `shown` for it, and the `unknown` values that it held."""
 
     page: str
     query: Query
-    superseded: list[Query] = field(default_factory=list)
-    arriving: bool = False
+    is_edited: bool
+    shown: Query = field(default_factory=dict)
+    unknown: list[str] = field(default_factory=list)
 
 
 def begin_view(page: str) -> None:
-    """A timer or a quick second click reruns the page with the URL from before the last change.
+    query, last = _browser_query(), st.session_state.get(_VIEW)
+    if last and last.page != page:
+        st.session_state.setdefault(_LEFT, {})[last.page] = last.query
+    is_edited = bool(last and last.is_edited and (last.page, last.query) == (page, query))
+    st.session_state[_VIEW] = _View(page, query, is_edited)
 
-    So a superseded query counts only when Back or Forward brought it.
-    """
-    st.session_state[_VIEW], st.session_state[_UNKNOWN] = {}, []
-    link, asked, context = st.session_state.get(_LINK), _query(), get_script_run_ctx()
-    from_history = bool(context and context.is_history_navigation)
-    if not link or link.page != page:
-        st.session_state[_LINK] = _Link(page, asked, arriving=not from_history)
-    elif asked in link.superseded and not from_history:
-        _show(link.query)
-    elif asked != link.query:
-        st.session_state[_LINK] = _Link(link.page, asked)
+
+def keep_view() -> None:
+    """For a timer or a button, which may send the URL from before a change made just now."""
+    if _browser_query() != _view().query:
+        _show(_view().query)
 
 
 def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
@@ -48,41 +46,33 @@ def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
 
     A link that makes choices of its own keeps them, and regains only those named in `always`.
     """
-    link, left = st.session_state[_LINK], st.session_state.setdefault(_LEFT, {})
-    before = left.get(link.page)
-    if link.arriving and before:
-        earlier = before.query
-        if earlier.get("dataset") == link.query.get("dataset", [dataset]):
-            kept = {name: earlier[name] for name in earlier if not link.query or name in always}
-            _show(kept | link.query)
-    link.arriving = False
-    left[link.page] = link
+    query, left = _view().query, st.session_state.get(_LEFT, {}).pop(_view().page, None)
+    if left and left.get("dataset") == query.get("dataset", [dataset]):
+        _show({name: left[name] for name in left if not query or name in always} | query)
 
 
 def unknown_names() -> list[str]:
     """What the link asked for in this run that the page could not show."""
-    return list(dict.fromkeys(st.session_state[_UNKNOWN]))
+    return list(dict.fromkeys(_view().unknown))
 
 
 def texts(name: str) -> list[str]:
-    return list(st.session_state[_LINK].query.get(name, []))
+    return list(_view().query.get(name, []))
 
 
 def read(
     name: str, options: Iterable[Option], default: Sequence[Option], known: Collection[str] = ()
 ) -> list[Option]:
     """The URL's values for `name`. Any other is passed over, and remarked on unless `known`."""
+    view, asked = _view(), texts(name)
     by_text = {str(option): option for option in options}
-    asked = texts(name)
     values = [by_text[text] for text in dict.fromkeys(asked) if text in by_text]
     # Once the user has changed the view, a lesser choice may lapse because of that change.
-    if name in _NAMING or not st.session_state[_LINK].superseded:
-        st.session_state[_UNKNOWN] += [
-            t for t in asked if t and t not in by_text and t not in known
-        ]
+    if name in _NAMING or not view.is_edited:
+        view.unknown += [t for t in asked if t and t not in by_text and t not in known]
     if not values and asked != [""]:
         values = list(default)
-    st.session_state[_VIEW][name] = _as_texts(values)
+    view.shown[name] = _as_texts(values)
     return values
 
 
@@ -93,7 +83,6 @@ def write(**changes: Iterable[object]) -> None:
 
 def start_over(**choices: Iterable[object]) -> None:
     """Drops every choice but these."""
-    st.session_state[_VIEW] = {}
     _show({name: _as_texts(values) for name, values in choices.items()})
 
 
@@ -189,22 +178,24 @@ def _bound(name: str, value: object, changed: Callable[[Any], None]) -> dict[str
 
 
 def _write(changes: Query, dropped: Sequence[str] = ()) -> None:
+    """It builds on the session's view, since a quick second click sends an outdated URL."""
     dropped = [*dropped, *(name for name, kept in _SELECTIONS.items() if changes.keys() - kept)]
-    view = st.session_state[_VIEW] | changes
-    st.session_state[_VIEW] = {name: view[name] for name in view if name not in dropped}
-    query = st.session_state[_LINK].query | view
+    query = _view().query | _view().shown | changes
     _show({name: query[name] for name in query if name not in dropped})
 
 
 def _show(query: Query) -> None:
     """In one step, so that one press of Back undoes it."""
-    link = st.session_state[_LINK]
-    link.superseded = [each for each in (*link.superseded[-20:], link.query) if each != query]
-    link.query = query
+    view = _view()
+    view.query, view.shown, view.is_edited = query, {}, True
     st.query_params.from_dict(query)
 
 
-def _query() -> Query:
+def _view() -> _View:
+    return cast(_View, st.session_state[_VIEW])
+
+
+def _browser_query() -> Query:
     return {name: st.query_params.get_all(name) for name in st.query_params}
 
 

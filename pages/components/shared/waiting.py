@@ -3,34 +3,43 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import Any
 
 import streamlit as st
 
-from metaxfam_core.api.studies import Request, enqueue, request_state, withdraw
+from metaxfam_core.api.studies import Request, enqueue, queued_studies, request_state, withdraw
+from pages.components.shared import url_state
 from pages.components.shared.text import escape
 
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 0.15
 _PROGRESS_SECONDS = 2
-_WATCHED = "watched"
+_WATCHED, _QUEUED = "watched", "queued at the start"
 # A run that a click has cut short goes on for a moment beside the next one.
 _asking = threading.Lock()
 
 
 def begin_waiting() -> None:
-    st.session_state[_WATCHED] = []
+    """Call it before any fit is read."""
+    st.session_state[_WATCHED], st.session_state[_QUEUED] = [], set(queued_studies())
+
+
+def has_a_study_ended() -> bool:
+    """Since this run began. If so, the run may have read its fits before the last were stored."""
+    return bool(st.session_state[_QUEUED] - set(queued_studies()))
 
 
 def wait_for(
-    requests: Sequence[Request], doing: str, gradually: bool = False, patience: float = 0
+    requests: Sequence[Request],
+    doing: str,
+    gradually: bool = False,
+    patience: float = _PATIENCE_SECONDS,
 ) -> None:
     """Call it while results are missing. It queues the requests, and redraws as each one ends.
 
     What this tab last asked for while `doing` the same is withdrawn, if it is no longer wanted.
-    With `gradually`, it also redraws now and then as fits arrive. The rest of the page is
-    held back for up to `patience` seconds, because drawing it would delay a quick result.
+    With `gradually`, it also redraws now and then as fits arrive.
     """
 
     def look() -> list[tuple[str, str]]:
@@ -38,6 +47,10 @@ def wait_for(
 
     def done() -> int:
         return sum(request_state(request).progress.done for request in requests)
+
+    def try_again() -> None:
+        url_state.keep_view()
+        asked.clear()
 
     # What this tab has asked for and seen fail is not sent again until the user says so.
     asked, wanted = st.session_state.setdefault("asked", set()), {each.name for each in requests}
@@ -51,15 +64,13 @@ def wait_for(
             if request.name not in asked or request_state(request).phase == "finished":
                 asked.add(request.name)
                 enqueue(request)
-    if not (drawn := look()):
+    if not requests:
         return
-    deadline = time.monotonic() + patience
-    while time.monotonic() < deadline and all(phase == "running" for phase, _ in drawn):
-        time.sleep(_POLL_SECONDS / 10)
-        drawn = look()
+    _hold_back(lambda: any(phase != "running" for phase, _ in look()), patience)
+    drawn = look()
     if reasons := [detail for phase, detail in drawn if phase in ("blocked", "interrupted")]:
         st.warning(escape(reasons[0]), icon=":material/warning:")
-        st.button("Try again", key=f"again-{doing}", on_click=asked.clear)
+        st.button("Try again", key=f"again-{doing}", on_click=try_again)
         return
     if any(phase == "finished" for phase, _ in drawn):
         st.rerun()
@@ -71,12 +82,20 @@ def wait_for(
     )
 
 
-def is_ready(future: Future[Any], doing: str) -> bool:
+def is_ready(future: Future[Any], doing: str, patience: float = _PATIENCE_SECONDS) -> bool:
     """If the result is not there within a moment, the page goes on, and is redrawn when it is."""
-    if wait([future], _PATIENCE_SECONDS).done:
+    _hold_back(future.done, patience)
+    if future.done():
         return True
     _redraw_when(future.done, doing)
     return False
+
+
+def _hold_back(has_ended: Callable[[], bool], patience: float) -> None:
+    """Waits up to `patience` seconds, since drawing the page would delay a quick result."""
+    deadline = time.monotonic() + patience
+    while not has_ended() and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS / 20)
 
 
 def _redraw_when(has_changed: Callable[[], bool], doing: str, every: float = _POLL_SECONDS) -> None:
@@ -89,6 +108,7 @@ def _redraw_when(has_changed: Callable[[], bool], doing: str, every: float = _PO
     @st.fragment(run_every=every)
     def watch() -> None:
         if any(each() for each in watched):
+            url_state.keep_view()
             st.rerun()
 
     with st.container():

@@ -1,9 +1,5 @@
 """Work done when the server starts, so that no first visit waits for it."""
 
-import ctypes
-import gc
-import platform
-import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -14,23 +10,13 @@ from metaxfam_core.api import picks, results, views
 from metaxfam_core.errors import UserError
 from metaxfam_core.figures.answers import both_questions
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
 
 @asynccontextmanager
 async def warm_up(_app: object) -> AsyncIterator[None]:
     # Pages multiply small matrices, where threads only fight with the worker for cores.
     threadpool_limits(1)
-    # The thread that sends a page's first parts must not queue behind the one that makes the rest.
-    sys.setswitchinterval(0.0005)
-    if platform.libc_ver()[0] == "glibc":
-        # Left to adapt, malloc keeps a large study's freed arrays: up to a gigabyte of them.
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 4_000_000)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 48_000_000)
     with suppress(UserError):  # The pages will show it.
         next(views.finding()[1])
-        # A full collection would otherwise walk every module, in the middle of some redraw.
-        gc.freeze()
         threading.Thread(target=_prepare_the_rest, daemon=True).start()
     yield
 

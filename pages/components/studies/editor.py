@@ -11,7 +11,7 @@ from pages.components.shared.frame import explaining_mistakes
 from pages.components.shared.text import escape
 from pages.components.studies.cards import usual_name
 from pages.components.studies.grid import choose_grid
-from pages.components.studies.presets import show_presets
+from pages.components.studies.presets import show_presets, starting_study
 
 _NAME = "study-name"
 
@@ -33,10 +33,11 @@ def show_editor() -> None:
         )
         for problem in studies.plugin_problems(studies.launch_plugins()):
             st.warning(escape(problem), icon=":material/warning:")
-        usual = studies.plan(Study(dataset, plugins=studies.launch_plugins()))
+        preset, start = starting_study(dataset)
+        usual = studies.plan(start)
         study = choose_grid(usual)
     with presets:
-        show_presets(usual, study)
+        show_presets(dataset, preset, is_changed=study != usual.study)
     with outlook, st.card("Before you start", height="content"), explaining_mistakes():
         if study:
             _offer_to_start(study)
@@ -74,7 +75,13 @@ def _offer_to_start(study: Study) -> None:
             "Name (optional)", key=_NAME, max_chars=120, placeholder=usual_name(study)
         )
     label, icon = ("Start study", "play_arrow") if new else ("Add to your studies", "add")
-    if st.button(label, type="primary", icon=f":material/{icon}:", width="stretch"):
+    if st.button(
+        label,
+        type="primary",
+        icon=f":material/{icon}:",
+        width="stretch",
+        on_click=url_state.keep_view,
+    ):
         added = studies.add(study, name)
         if new:
             studies.start(added)

@@ -18,19 +18,8 @@ _MOST_PILLS = 10
 _REPEAT_SUBSETS = 30
 
 
-def grid_view(study: Study) -> dict[str, Sequence[object]]:
-    """The URL values under which `choose_grid` gives this study."""
-    lists = ("targets", "models", "preprocessing", "budgets", "families", "test_families")
-    numbers = ("max_subsets", "rows_per_family", "pilot_size", "pilot_seed")
-    return (
-        {name: getattr(study, name) for name in lists}
-        | {name: [] if (value := getattr(study, name)) is None else [value] for name in numbers}
-        | {"dataset": [study.dataset], "seeds": [len(study.seeds)], "pca_size": [studies.PCA_SIZE]}
-    )
-
-
 def choose_grid(usual: Plan) -> Study | None:
-    """`usual` is the dataset's default plan. None means that some part is left empty."""
+    """`usual`'s study with the user's changes. None means that some part is left empty."""
     study = usual.study
     targets = _choose_some(
         "Targets to predict",
@@ -74,23 +63,27 @@ def choose_grid(usual: Plan) -> Study | None:
             "Second seed",
             [1, 2],
             "seeds",
+            len(study.seeds),
             format_func={1: "None", 2: f"On {_REPEAT_SUBSETS} subsets"}.get,
             help=f"Refitting a sample with another seed gives the ceiling. {GLOSSARY['ceiling']}",
             size="large",
         )
-    study = _choose_pool(usual)
+    pool = _choose_pool(usual)
     if not (targets and models and views and budgets):
         return None
-    return replace(
-        study,
-        targets=tuple(targets),
-        models=tuple(models),
-        preprocessing=tuple(views),
-        budgets=tuple(budgets),
-        max_subsets=max_subsets,
-        seeds=tuple(range(seeds)),
-        repeat_subsets=_REPEAT_SUBSETS if seeds > 1 else None,
-    )
+    if seeds != len(study.seeds):
+        repeats = _REPEAT_SUBSETS if seeds > 1 else None
+        study = replace(study, seeds=tuple(range(seeds)), repeat_subsets=repeats)
+    grid = {"targets": targets, "models": models, "preprocessing": views, "budgets": budgets}
+    return _changed(study, max_subsets=max_subsets, **grid, **pool)
+
+
+def _changed(study: Study, **chosen: Any) -> Study:
+    """The same names in another order are no change, though they would give the study a new id."""
+    for key, value in chosen.items():
+        if not isinstance(value, list) or set(value) != set(getattr(study, key)):
+            study = replace(study, **{key: value})
+    return study
 
 
 def _choose_preprocessing(usual: Plan) -> list[str]:
@@ -114,13 +107,11 @@ def _choose_preprocessing(usual: Plan) -> list[str]:
     return [sized if name == "pca" else name for name in names]
 
 
-def _choose_pool(usual: Plan) -> Study:
-    def choose_families(label: str, name: str, **texts: str) -> tuple[str, ...]:
-        everyone, shown = usual.labelled.families, usual.family_label
-        return tuple(
-            url_state.choose_many(
-                st.multiselect, label, everyone, name, [], format_func=shown, **texts
-            )
+def _choose_pool(usual: Plan) -> dict[str, object]:
+    def choose_families(label: str, name: str, **texts: str) -> list[str]:
+        everyone, default = usual.labelled.families, getattr(usual.study, name)
+        return url_state.choose_many(
+            st.multiselect, label, everyone, name, default, format_func=usual.family_label, **texts
         )
 
     study = usual.study
@@ -137,7 +128,7 @@ def _choose_pool(usual: Plan) -> Study:
                 "Rows a family",
                 "rows_per_family",
                 range(8, 10**9),
-                None,
+                study.rows_per_family,
                 placeholder="The usual",
                 help="At most this many. Leave it empty for the dataset's usual number.",
             )
@@ -148,14 +139,13 @@ def _choose_pool(usual: Plan) -> Study:
                 "Pilot seed", "pilot_seed", range(2**32), study.pilot_seed
             )
         st.caption("Other rows or another pilot need fits of their own. Other families do not.")
-    return replace(
-        study,
-        families=families,
-        test_families=test_families,
-        rows_per_family=rows,
-        pilot_size=size,
-        pilot_seed=seed,
-    )
+    return {
+        "families": families,
+        "test_families": test_families,
+        "rows_per_family": rows,
+        "pilot_size": size,
+        "pilot_seed": seed,
+    }
 
 
 def _choose_some(

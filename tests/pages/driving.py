@@ -151,18 +151,21 @@ def click_mark(page, mark):
     page.mouse.up()
 
 
-def click_twice_and_again(page, name, key, marks=".point", places=(1, 3)):
-    """Two marks of a chart in turn, then Back, and the second again. `key` must follow them."""
-    marks, seen = chart(page, name).locator(marks), [query(page).get(key)]
-    for place in (*places, None, places[1]):
+def click_twice_and_again(page, name, shown, marks=".point", places=(1, 3)):
+    """Two marks of a chart in turn, then Back, and the second again. `shown()` must follow."""
+
+    def click(place):
+        before = shown()
         with changing_the_view(page):
-            if place is None:
-                page.go_back()
-            else:
-                click_mark(page, marks.nth(place))
-        seen.append(query(page)[key])
-    assert seen[0] != seen[1] != seen[2]
-    assert seen[3:] == seen[1:3]
+            click_mark(page, chart(page, name).locator(marks).nth(place))
+        assert shown() != before
+        return shown()
+
+    first, second = map(click, places)
+    page.go_back()
+    wait_until(lambda: shown() == first)
+    settle(page)
+    assert click(places[1]) == second
 
 
 def centre_of(mark):
@@ -217,9 +220,11 @@ class Connection:
 
     def wait_until(self, condition):
         # Messages pass only during a call to the browser.
-        wait_until(lambda: self._page.evaluate("true") and condition())
+        wait_until(lambda: self._page.evaluate("true") and condition(), PATIENCE_MS / 1000)
 
-    def wait_for_messages(self, count):
-        """From the page: one for a click, and one for each tick of a timer."""
+    @contextmanager
+    def asking(self, count=1):
+        """Ends once the page has sent as many messages: a click is one, and so is a timer's tick."""
         wanted = self._sent + count
+        yield
         self.wait_until(lambda: self._sent >= wanted)

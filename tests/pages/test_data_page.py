@@ -59,7 +59,8 @@ def test_a_first_visit_browses_cells_and_the_map_opens_a_family(server, page):
     expect(page.get_by_text("96 cells of 24 × 24 pixels in 4 families")).to_be_visible()
     centres = ".scatterlayer .trace >> nth=2 >> .point"
     expect(chart(page, "family-map").locator(centres)).to_have_count(4)
-    click_twice_and_again(page, "family-map", "family", centres)
+    family = page.get_by_role("combobox", name="Family")
+    click_twice_and_again(page, "family-map", family.input_value, centres)
     page.wait_for_url(f"**family={load_dataset(name).families[-1]}*")
 
     page.get_by_text("Distributions").click()

@@ -31,23 +31,22 @@ ONE_SETTING = "criteria?models=forest&preprocessing=raw&targets=C22"
 
 def test_each_chart_is_clicked_twice_running_and_again_after_back(server, page):
     visit(page, f"{server.url}/{ONE_SETTING}")
-    for name in ("rankings-0", "leaderboard", "matrix", "subsets"):
-        click_twice_and_again(page, name, "subset" if name == "subsets" else "criterion")
+    for name in ("rankings-0", "leaderboard", "matrix"):
+        click_twice_and_again(page, name, page.get_by_role("combobox", name="Follow").input_value)
+    click_twice_and_again(page, "subsets", page.get_by_text("Selected: ").all_inner_texts)
 
 
 def test_a_quick_second_click_on_a_chart_counts(server, page):
     connection, marks = Connection(page), chart(page, "leaderboard").locator(".scatterlayer .point")
     visit(page, f"{server.url}/{ONE_SETTING}")
-    with changing_the_view(page):
-        click_mark(page, marks.nth(2))
-    wanted = page.url
-    with changing_the_view(page):
-        click_mark(page, marks.nth(0))
     with connection.holding_answers():
         for place in (1, 2):
             with connection.answering():
                 click_mark(page, marks.nth(place))
-    expect(page).to_have_url(wanted)
+    followed = page.get_by_role("combobox", name="Follow")
+    expect(followed).to_have_value(
+        page.locator(".st-key-chart-leaderboard .ytick").nth(2).text_content()
+    )
     settle(page)
 
 

@@ -31,5 +31,6 @@ def test_a_page_first_opened_as_a_study_ends_is_drawn_again(monkeypatch, inline)
     monkeypatch.setattr(st, "set_page_config", lambda run_every: timers.append(run_every))
     app = AppTest.from_string(CRITERIA, default_timeout=90)
     app.query_params["dataset"] = study.dataset
+    app.session_state["dataset_page"] = "another page"
     assert not app.run().exception
     assert timers

@@ -1,5 +1,6 @@
 """Pick: deciding between families and a spread, and going from no labels to predictions."""
 
+import re
 from contextlib import contextmanager, suppress
 
 import pandas as pd
@@ -23,6 +24,8 @@ from tests.pages.driving import (
     visit,
 )
 from tests.support import saved, stop_worker, table_dataset, wait_until
+
+PICKED = ".st-key-family-list [aria-pressed=true]"
 
 
 def press(page, key):
@@ -60,34 +63,42 @@ def test_no_click_is_lost_while_a_pick_trains_on_a_slow_server(server, page, lat
     name, gallery = saved(table_dataset(late, seed=len(late))), page.locator(".st-key-family-list")
     connection, picked = (
         Connection(page),
-        gallery.locator("[aria-pressed=true], [aria-checked=true]"),
+        page.locator(PICKED),
     )
     slowly = connection.holding_answers if late == "answers" else lambda: suspended(server)
+
+    def wait_until_only_training_is_left():
+        expect(page.get_by_text("Training on the alternatives")).to_be_visible()
+        expect(page.get_by_text(re.compile("Searching for|Trying single"))).to_have_count(0)
+        with connection.asking():
+            settle(page)
+
     stop_worker(server.home)
     with inside.in_the_workers_place():
         visit(page, f"{server.url}/pick?dataset={name}&models=ridge&families=f0&pin=7.8")
+        wait_until_only_training_is_left()
         with slowly():
             for family in "12340":
-                gallery.get_by_text(f"f{family}", exact=True).click()
-                connection.wait_for_messages(1)
-            page.get_by_test_id("stButtonGroup").get_by_text("z", exact=True).click()
-            connection.wait_for_messages(2)
+                with connection.asking(2):
+                    gallery.get_by_text(f"f{family}", exact=True).click()
+            with connection.asking(2):
+                page.get_by_test_id("stButtonGroup").get_by_text("z", exact=True).click()
         connection.wait_until(lambda: query(page).get("target") == ["z"])
         settle(page)
         assert sorted(query(page)["families"]) == ["f1", "f2", "f3", "f4"]
-        with changing_the_view(page), slowly():
+        wait_until_only_training_is_left()
+        with changing_the_view(page), slowly(), connection.asking(3):
             press(page, "open-7-8")
-            connection.wait_for_messages(3)
         assert query(page)["families"] == ["f7", "f8"]
         expect(page.locator(".headline")).to_contain_text("training now")
         # Picks that were clicked past no longer wait for the worker.
         connection.wait_until(lambda: all(len(each[0]) <= 2 for each in inside.queued_subsets()))
 
         # A timer that finds news redraws the new pick, though it sends the old URL.
+        wait_until_only_training_is_left()
         with changing_the_view(page), connection.holding_answers():
             gallery.get_by_text("f1", exact=True).click()
             connection.wait_until(lambda: (("f1", "f7", "f8"),) in inside.queued_subsets())
-            connection.wait_for_messages(3)
             inside.empty_the_queue()
             connection.wait_until(inside.queued_subsets)
         expect(picked).to_have_text(["f1", "f7", "f8"])
@@ -112,7 +123,7 @@ def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
         expect(chart(page, drawn).locator(".point").first).to_be_attached()
     choose(page, "Map of all pairs")
     expect(page.get_by_text("Filling in")).to_have_count(0)
-    click_twice_and_again(page, "pair-map", "families", places=(5, 9))
+    click_twice_and_again(page, "pair-map", page.locator(PICKED).all_inner_texts, places=(5, 9))
     expect(pin.get_by_role("button", name="Open")).to_be_visible()
     assert sorted(query(page)["families"]) != ["f0", "f1"]
     with changing_the_view(page):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import metaxfam_core as mx
 from tests import support
 from tests.pages import inside
-from tests.pages.driving import changing_the_view, chart, choose, press, settle, visit
+from tests.pages.driving import Connection, changing_the_view, chart, choose, press, settle, visit
 
 PLUGIN = """
 import time
@@ -85,14 +85,19 @@ def test_a_preset_is_exactly_its_built_in_study(server, page):
 def test_a_study_outlives_a_reload_and_a_second_start_fits_nothing(server, page):
     name = support.saved(support.table_dataset("first"))
     editor = f"{server.url}/studies?dataset={name}&models=ridge&models=knn"
+    connection = Connection(page)
     visit(page, editor)
     expect(metric(page, "Fits new")).to_have_text("72")
     page.get_by_label("Name (optional)").fill("**mine** <b>too</b>")
     page.keyboard.press("Enter")
-    for expected in ("36", "72"):
-        page.get_by_test_id("stButtonGroup").get_by_text("kNN", exact=True).click()
+    for expected in ("36", "72", "36"):
+        choose(page, "kNN")
         expect(metric(page, "Fits new")).to_have_text(expected)
-    press(page, "Start study")
+    # The button sends the URL from before the change that precedes it.
+    with connection.holding_answers():
+        with connection.answering():
+            page.get_by_test_id("stButtonGroup").get_by_text("kNN", exact=True).click()
+        press(page, "Start study")
     expect(page.get_by_text("**mine** <b>too</b>")).to_be_visible()
     page.reload()
     card = card_of(page, study_id := mx.list_studies().id[0])

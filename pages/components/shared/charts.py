@@ -42,23 +42,18 @@ def chart(
 def _clickable(figure: Figure, name: str, on_click: Callable[[Any], None]) -> dict[str, Any]:
     """Streamlit reports a selection, which a second click on the same point would only undo.
 
-    So each click gives the chart a new key, under which nothing is selected.
+    So the chart is bound to show this figure with nothing selected, and a click replaces it.
     """
-    clicks = st.session_state.setdefault("chart clicks", {})
-    # With the figure in the key, a click on a chart that is being replaced can still be read.
-    key = f"points-{name}-{clicks.get(name, 0)}-{hash(figure.to_json())}"
-    handled = []
 
-    def on_select() -> None:
-        url_state.keep_view()
-        for point in st.session_state[key].selection.points:
-            # A timer may report the selection again, until the browser has the new chart.
-            if point not in handled:
-                handled.append(point)
-                clicks[name] = clicks.get(name, 0) + 1
-                if (values := figure.data[point["curve_number"]].customdata) is not None:
-                    on_click(values[point["point_index"]])
+    def selected(new: tuple[int, list[Any]]) -> None:
+        for point in new[1]:
+            if (values := figure.data[point["curve_number"]].customdata) is not None:
+                on_click(values[point["point_index"]])
 
+    drawn = hash(figure.to_json())
+    key, on_select = url_state.bind(
+        f"points-{name}", (drawn, []), selected, lambda state: (drawn, state.selection.points)
+    )
     return {"key": key, "on_select": on_select, "selection_mode": "points"}
 
 

@@ -12,12 +12,17 @@ from pages.components.shared.text import escape
 from pages.components.shared.waiting import begin_waiting
 
 _HERE = Path(__file__).parent
+# A chart that can be clicked would take a finger for a drag. This lets it scroll, and still tap.
+_TOUCHES = """<script>addEventListener("touchstart", (event) => {
+  if (event.target.closest("[class*=st-key-chart-]")) event.stopPropagation();
+}, true);</script>"""
 
 
 def set_up_page() -> None:
     st.set_page_config(page_icon=str(_HERE / "logo.svg"), layout="wide")
     st.logo(str(_HERE / "logo.svg"))
     st.html(_HERE / "style.css")
+    st.html(_TOUCHES, unsafe_allow_javascript=True)
     begin_waiting()
 
 

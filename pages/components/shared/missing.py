@@ -5,7 +5,6 @@ import streamlit as st
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.api import studies, views
 from metaxfam_core.figures import labels
-from pages.components.shared import url_state
 from pages.components.shared.text import escape
 from pages.components.shared.waiting import has_a_study_ended
 
@@ -42,8 +41,7 @@ def offer_missing_settings(results: Results) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(f":material/science: **{heading}:** {named}.", width="stretch")
         seconds = sum(each.seconds_left for each in ahead)
-        label = f"Run now (about {labels.duration(seconds)})"
-        if st.button(label, type="primary", on_click=url_state.keep_view):
+        if st.button(f"Run now (about {labels.duration(seconds)})", type="primary"):
             for study in missing:
                 studies.start(studies.add(study))
             st.rerun()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, TypeVar, cast
 
 import streamlit as st
@@ -9,36 +10,66 @@ import streamlit as st
 Option = TypeVar("Option")
 Query = dict[str, list[str]]
 
-_VIEW, _LEFT, _VERSIONS = "view", "left", "versions"
+_VIEW, _LEFT = "view", "left"
+_serial = count()
 # Where one of these is unknown, the page shows other data than the link meant.
 _NAMING = ("dataset", "study", "models", "targets", "families", "test_families", "criterion")
 # A selection belongs to the view that it was made in, and outlasts only these changes.
 _SELECTIONS = {"subset": {"subset", "show", "across"}}
+# Streamlit does not say whether Back or Forward began a run, so the browser notes when one did.
+_NOTE_MOVES = """export default ({ setStateValue }) => {
+  const note = () => setStateValue("moved", Date.now());
+  addEventListener("popstate", note);
+  return () => removeEventListener("popstate", note);
+};"""
+
+
+@dataclass
+class _Widget:
+    """The `value` that it was last known to show, and what to do with a new one."""
+
+    key: str
+    value: object
+    changed: Callable[[Any], None]
+    read: Callable[[Any], object]
 
 
 @dataclass
 class _View:
-    """A page's query, what this run has `shown` for it, and the `unknown` values that it held."""
+    """A page's query as we last knew it, and the earlier ones that a browser may still send."""
 
     page: str
     query: Query
-    is_edited: bool
+    moved: object
+    is_arriving: bool
+    superseded: list[Query] = field(default_factory=list)
+    widgets: dict[str, list[_Widget]] = field(default_factory=dict)
+    # What this run has shown for each name, and the values in the query that it could not show.
     shown: Query = field(default_factory=dict)
     unknown: list[str] = field(default_factory=list)
 
 
 def begin_view(page: str) -> None:
-    query, last = _browser_query(), st.session_state.get(_VIEW)
-    if last and last.page != page:
-        st.session_state.setdefault(_LEFT, {})[last.page] = last.query
-    is_edited = bool(last and last.is_edited and (last.page, last.query) == (page, query))
-    st.session_state[_VIEW] = _View(page, query, is_edited)
+    """A timer or a quick second click reruns the page with the URL from before the last change.
+
+    So a superseded query counts only when Back or Forward brought it.
+    """
+    note_moves = st.components.v2.component("history", js=_NOTE_MOVES)
+    moved = note_moves(key="history", on_moved_change=lambda: None).moved
+    view, asked = st.session_state.get(_VIEW), _browser_query()
+    has_moved = bool(view and view.moved != moved)
+    if not view or view.page != page:
+        view = st.session_state[_VIEW] = _View(page, asked, moved, is_arriving=not has_moved)
+    elif asked != view.query and (has_moved or asked not in view.superseded):
+        view.query, view.superseded, view.shown = asked, [], {}
+    _take_changes()
+    view.moved, view.shown, view.unknown = moved, {}, []
 
 
-def keep_view() -> None:
-    """For a timer or a button, which may send the URL from before a change made just now."""
+def end_view() -> None:
+    """A run that was cut short may have changed the query without telling the browser."""
     if _browser_query() != _view().query:
-        _show(_view().query)
+        st.query_params.from_dict(_view().query)
 
 
 def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
@@ -46,9 +77,13 @@ def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
 
     A link that makes choices of its own keeps them, and regains only those named in `always`.
     """
-    query, left = _view().query, st.session_state.get(_LEFT, {}).pop(_view().page, None)
-    if left and left.get("dataset") == query.get("dataset", [dataset]):
-        _show({name: left[name] for name in left if not query or name in always} | query)
+    view, left = _view(), st.session_state.setdefault(_LEFT, {})
+    if view.is_arriving and view.page in left:
+        earlier = left[view.page].query
+        if earlier.get("dataset") == view.query.get("dataset", [dataset]):
+            kept = {name: earlier[name] for name in earlier if not view.query or name in always}
+            _show(kept | view.query)
+    view.is_arriving, left[view.page] = False, view
 
 
 def unknown_names() -> list[str]:
@@ -68,7 +103,7 @@ def read(
     by_text = {str(option): option for option in options}
     values = [by_text[text] for text in dict.fromkeys(asked) if text in by_text]
     # Once the user has changed the view, a lesser choice may lapse because of that change.
-    if name in _NAMING or not view.is_edited:
+    if name in _NAMING or not view.superseded:
         view.unknown += [t for t in asked if t and t not in by_text and t not in known]
     if not values and asked != [""]:
         values = list(default)
@@ -157,28 +192,41 @@ def choose_number(
 
 
 def _bound(name: str, value: object, changed: Callable[[Any], None]) -> dict[str, Any]:
-    """The key and callback of a widget that is to show `value`, which it is given as its default.
-
-    Setting a widget's value would undo a click made meanwhile, so one that must change is replaced.
-    """
-    versions = st.session_state.setdefault(_VERSIONS, {})
-    key = f"url-{name}-{versions.get(name, 0)}"
-    if key not in st.session_state or st.session_state[key] != value:
-        versions[name] = versions.get(name, 0) + 1
-        key = f"url-{name}-{versions[name]}"
-    last = [value]
-
-    def on_change() -> None:
-        # A timer may still report a widget that has gone, which Streamlit takes for a change.
-        if (new := st.session_state[key]) != last[0]:
-            last[0] = new
-            changed(new)
-
+    key, on_change = bind(f"url-{name}", value, changed)
     return {"key": key, "on_change": on_change}
 
 
+def bind(
+    name: str,
+    value: object,
+    changed: Callable[[Any], None],
+    read: Callable[[Any], object] = lambda state: state,
+) -> tuple[str, Callable[[], None]]:
+    """The key and callback of a widget that is to show `value`, which it is given as its default.
+
+    Setting a widget's value would undo a click made meanwhile, so one that must change is replaced.
+    `read` finds the value in the widget's state.
+    """
+    widgets = _view().widgets.setdefault(name, [])
+    if widgets and widgets[-1].value == value:
+        widgets[-1].changed = changed
+    else:
+        # The one before can still be clicked until the browser hears of this one.
+        widgets[:] = [*widgets[-1:], _Widget(f"{name}-{next(_serial)}", value, changed, read)]
+    return widgets[-1].key, _take_changes
+
+
+def _take_changes() -> None:
+    """Every run looks at every widget, since the next click can cut a run's callbacks short."""
+    for widget in [each for named in _view().widgets.values() for each in named]:
+        if widget.key not in st.session_state:
+            continue
+        if (new := widget.read(st.session_state[widget.key])) != widget.value:
+            widget.changed(new)
+            widget.value = new
+
+
 def _write(changes: Query, dropped: Sequence[str] = ()) -> None:
-    """It builds on the session's view, since a quick second click sends an outdated URL."""
     dropped = [*dropped, *(name for name, kept in _SELECTIONS.items() if changes.keys() - kept)]
     query = _view().query | _view().shown | changes
     _show({name: query[name] for name in query if name not in dropped})
@@ -187,7 +235,8 @@ def _write(changes: Query, dropped: Sequence[str] = ()) -> None:
 def _show(query: Query) -> None:
     """In one step, so that one press of Back undoes it."""
     view = _view()
-    view.query, view.shown, view.is_edited = query, {}, True
+    view.superseded = [each for each in (*view.superseded[-20:], view.query) if each != query]
+    view.query, view.shown = query, {}
     st.query_params.from_dict(query)
 
 

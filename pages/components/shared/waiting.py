@@ -9,7 +9,6 @@ from typing import Any
 import streamlit as st
 
 from metaxfam_core.api.studies import Request, enqueue, queued_studies, request_state, withdraw
-from pages.components.shared import url_state
 from pages.components.shared.text import escape
 
 _POLL_SECONDS = 0.2
@@ -48,10 +47,6 @@ def wait_for(
     def done() -> int:
         return sum(request_state(request).progress.done for request in requests)
 
-    def try_again() -> None:
-        url_state.keep_view()
-        asked.clear()
-
     # What this tab has asked for and seen fail is not sent again until the user says so.
     asked, wanted = st.session_state.setdefault("asked", set()), {each.name for each in requests}
     with _asking:
@@ -70,7 +65,7 @@ def wait_for(
     drawn = look()
     if reasons := [detail for phase, detail in drawn if phase in ("blocked", "interrupted")]:
         st.warning(escape(reasons[0]), icon=":material/warning:")
-        st.button("Try again", key=f"again-{doing}", on_click=try_again)
+        st.button("Try again", key=f"again-{doing}", on_click=asked.clear)
         return
     if any(phase == "finished" for phase, _ in drawn):
         st.rerun()
@@ -108,7 +103,6 @@ def _redraw_when(has_changed: Callable[[], bool], doing: str, every: float = _PO
     @st.fragment(run_every=every)
     def watch() -> None:
         if any(each() for each in watched):
-            url_state.keep_view()
             st.rerun()
 
     with st.container():

@@ -75,13 +75,7 @@ def _offer_to_start(study: Study) -> None:
             "Name (optional)", key=_NAME, max_chars=120, placeholder=usual_name(study)
         )
     label, icon = ("Start study", "play_arrow") if new else ("Add to your studies", "add")
-    if st.button(
-        label,
-        type="primary",
-        icon=f":material/{icon}:",
-        width="stretch",
-        on_click=url_state.keep_view,
-    ):
+    if st.button(label, type="primary", icon=f":material/{icon}:", width="stretch"):
         added = studies.add(study, name)
         if new:
             studies.start(added)

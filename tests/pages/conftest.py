@@ -33,8 +33,14 @@ def server(shared_server, monkeypatch):
     inside.empty_the_queue()
 
 
+@pytest.fixture(scope="module")
+def context(browser):
+    """Shared, so that the browser fetches and compiles the dashboard's scripts once a file."""
+    return new_page(browser).context
+
+
 @pytest.fixture
-def page(browser):
-    opened = new_page(browser)
-    yield opened
-    opened.context.close()
+def page(context):
+    yield context.new_page()
+    for opened in context.pages:
+        opened.close()

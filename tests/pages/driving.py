@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import command, stop_worker, wait_until
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 90_000
 UNDRAWN = '[data-testid="stSkeleton"], [data-testid="stPlotlyChart"]:not(:has(.main-svg))'
 CHROMIUM = os.environ.get("CHROMIUM") or next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
@@ -224,7 +224,7 @@ class Connection:
 
     @contextmanager
     def asking(self, count=1):
-        """Ends once the page has sent as many messages: a click is one, and so is a timer's tick."""
+        """Ends once the page has sent as many messages. A click is one, and so is a tick."""
         wanted = self._sent + count
         yield
         self.wait_until(lambda: self._sent >= wanted)

@@ -36,9 +36,10 @@ def datasets_with_fits():
     return {group.dataset for group in storage.stored_fits()}
 
 
-def queued_subsets():
+def queued_subsets(dataset=None):
     """For each queued request, the subsets that it names. A whole study names none."""
-    return [request.subsets for request in queue.pending().values()]
+    requests = queue.pending().values()
+    return [each.subsets for each in requests if dataset in (None, each.study.dataset)]
 
 
 def empty_the_queue():

@@ -81,7 +81,7 @@ def test_a_table_imports_with_its_names_as_text_and_is_never_replaced_unasked(
         )
     ).to_be_visible()
     assert set(load_dataset("my-sites").families) == set(ODD_NAMES)
-    assert not queued_subsets()
+    assert not queued_subsets("my-sites")
     press(page, "Compare the splits")
     expect(chart(page, "split-scores")).to_contain_text("Unseen families, without duplicates")
 

@@ -2,10 +2,10 @@
 
 import re
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import pandas as pd
 import psutil
-import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
@@ -57,15 +57,15 @@ def suspended(server):
         process.resume()
 
 
-@pytest.mark.parametrize("late", ["questions", "answers"])
-def test_no_click_is_lost_while_a_pick_trains_on_a_slow_server(server, page, late):
-    """The server gets the clicks all at once, or one by one, with the timer's ticks between."""
-    name, gallery = saved(table_dataset(late, seed=len(late))), page.locator(".st-key-family-list")
-    connection, picked = (
-        Connection(page),
-        page.locator(PICKED),
-    )
-    slowly = connection.holding_answers if late == "answers" else lambda: suspended(server)
+def test_no_click_is_lost_while_a_pick_trains_on_a_slow_server(server, page):
+    name, gallery = saved(table_dataset("busy", seed=1)), page.locator(".st-key-family-list")
+    connection, queued = Connection(page), partial(inside.queued_subsets, name)
+
+    def click(*labels):
+        """With a tick of the page's timer after each."""
+        for label in labels:
+            with connection.asking(2):
+                page.get_by_test_id("stButtonGroup").get_by_text(label, exact=True).click()
 
     def wait_until_only_training_is_left():
         expect(page.get_by_text("Training on the alternatives")).to_be_visible()
@@ -77,31 +77,32 @@ def test_no_click_is_lost_while_a_pick_trains_on_a_slow_server(server, page, lat
     with inside.in_the_workers_place():
         visit(page, f"{server.url}/pick?dataset={name}&models=ridge&families=f0&pin=7.8")
         wait_until_only_training_is_left()
-        with slowly():
-            for family in "12340":
-                with connection.asking(2):
-                    gallery.get_by_text(f"f{family}", exact=True).click()
-            with connection.asking(2):
-                page.get_by_test_id("stButtonGroup").get_by_text("z", exact=True).click()
+        # The server gets these all at once, and the next ones in turn, with an outdated URL.
+        with changing_the_view(page), suspended(server):
+            click("f1", "f2", "f3")
+        connection.wait_until(lambda: len(query(page)["families"]) == 4)
+        wait_until_only_training_is_left()
+        with connection.holding_answers():
+            click("f4", "f0", "z")
         connection.wait_until(lambda: query(page).get("target") == ["z"])
         settle(page)
         assert sorted(query(page)["families"]) == ["f1", "f2", "f3", "f4"]
         wait_until_only_training_is_left()
-        with changing_the_view(page), slowly(), connection.asking(3):
+        with changing_the_view(page), suspended(server), connection.asking(3):
             press(page, "open-7-8")
         assert query(page)["families"] == ["f7", "f8"]
         expect(page.locator(".headline")).to_contain_text("training now")
         # Picks that were clicked past no longer wait for the worker.
-        connection.wait_until(lambda: all(len(each[0]) <= 2 for each in inside.queued_subsets()))
+        connection.wait_until(lambda: all(len(each[0]) <= 2 for each in queued()))
 
         # A timer that finds news redraws the new pick, though it sends the old URL.
         wait_until_only_training_is_left()
         with changing_the_view(page), connection.holding_answers():
             gallery.get_by_text("f1", exact=True).click()
-            connection.wait_until(lambda: (("f1", "f7", "f8"),) in inside.queued_subsets())
+            connection.wait_until(lambda: (("f1", "f7", "f8"),) in queued())
             inside.empty_the_queue()
-            connection.wait_until(inside.queued_subsets)
-        expect(picked).to_have_text(["f1", "f7", "f8"])
+            connection.wait_until(queued)
+        expect(page.locator(PICKED)).to_have_text(["f1", "f7", "f8"])
 
 
 def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):

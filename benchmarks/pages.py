@@ -103,7 +103,7 @@ def _beside_the_bare_page(browser: Browser, ours: str, bare: str) -> Iterator[st
         "\n|---|--:|--:|--:|--:|--:|"
     )
     plain, finding = zip(
-        *([_open(browser, url) for url in (bare, ours)] for _ in range(3)), strict=True
+        *([_open(browser, url) for url in (bare, ours)] for _ in range(7)), strict=True
     )
     yield _compared("First chart of Finding, in a new browser", "first_chart", finding, plain)
 

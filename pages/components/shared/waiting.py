@@ -30,10 +30,7 @@ def has_a_study_ended() -> bool:
 
 
 def wait_for(
-    requests: Sequence[Request],
-    doing: str,
-    gradually: bool = False,
-    patience: float = _PATIENCE_SECONDS,
+    requests: Sequence[Request], doing: str, gradually: bool = False, patience: float = 0
 ) -> None:
     """Call it while results are missing. It queues the requests, and redraws as each one ends.
 

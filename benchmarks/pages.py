@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from playwright.sync_api import Browser, Page
 
+from metaxfam_core.api import studies
 from metaxfam_core.cli.launcher import SAFE_FLAGS
-from metaxfam_core.execution import control
 from metaxfam_core.storage import workspace
 from metaxfam_core.study.spec import Study
 from tests.pages.driving import UNDRAWN, chromium, new_page, serving
@@ -103,7 +103,7 @@ def _beside_the_bare_page(browser: Browser, ours: str, bare: str) -> Iterator[st
         "\n|---|--:|--:|--:|--:|--:|"
     )
     plain, finding = zip(
-        *([_open(browser, url) for url in (bare, ours)] for _ in range(3)), strict=True
+        *([_open(browser, url) for url in (bare, ours)] for _ in range(7)), strict=True
     )
     yield _compared("First chart of Finding, in a new browser", "first_chart", finding, plain)
 
@@ -122,12 +122,14 @@ def _beside_the_bare_page(browser: Browser, ours: str, bare: str) -> Iterator[st
 def _while_fitting(browser: Browser, url: str) -> dict[str, list[float]]:
     page = watched_page(browser)
     found = {"An uncached forest pick, worker warm": _picks(page, url, "C22")}
-    study = control.add(Study("metaxfam22", models=("cnn",), budgets=(3,), max_subsets=1000))
-    control.start(study)
+    study = studies.add(
+        studies.plan(Study("metaxfam22", models=("cnn",), budgets=(3,), max_subsets=1000))
+    )
+    studies.resume(study)
     clicks = _criteria_clicks(page, url, ["C11", "CNN", "C11"])
     found["A changed control on Criteria while a study runs"] = [each.in_view for each in clicks]
     found["An uncached forest pick while a study runs"] = _picks(page, url, "C33")
-    control.pause(study)
+    studies.pause(study)
     return found
 
 

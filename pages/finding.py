@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from metaxfam_core.analysis.published import CREDIT
 from metaxfam_core.api import views
 from metaxfam_core.figures.finding.parts import FOREST
 from pages.components.finding import layout
@@ -9,8 +10,13 @@ from pages.components.shared.provenance import show_provenance
 
 story, steps = views.finding()
 layout.opening(story)
+# A browser shows no chart until it has drawn them all, so the later ones follow a second after.
+is_first_run = "finding opened" not in st.session_state
 for number, step in enumerate(steps, start=1):
-    layout.show_step(number, step, story)
+    layout.show_step(number, step, story, with_chart=number == 1 or not is_first_run)
+if is_first_run:
+    st.session_state["finding opened"] = True
+    st.set_page_config(run_every=1)
 
 st.divider()
 st.header("What to do", anchor="what-to-do")
@@ -28,7 +34,7 @@ with st.container(horizontal=True, gap="medium"):
     )
     st.page_link("pages/data.py", label="Bring your own data", icon=":material/dataset:")
 st.caption(
-    f"Figures marked as published are from {views.published.CREDIT}. All others are "
+    f"Figures marked as published are from {CREDIT}. All others are "
     "computed from fits on data that we generated afresh."
 )
 show_provenance([story[name] for name in story if name != "finding"], FOREST)

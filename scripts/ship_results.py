@@ -13,7 +13,7 @@ import numpy as np
 
 import metaxfam_core as mx
 from metaxfam_core.analysis.advice.comparison import alternatives
-from metaxfam_core.analysis.advice.curve import budget_curve
+from metaxfam_core.analysis.advice.curve import curve_points
 from metaxfam_core.analysis.results import Source
 from metaxfam_core.api import browsing, picks, views
 from metaxfam_core.api.results import read
@@ -65,7 +65,7 @@ def advice_requests() -> Iterator[Request]:
             rows = [each for pick in both for each in alternatives(plan, pick).values()]
             if setting.model != "cnn" or (name, target) == _WITH_CNN_CURVE:
                 found = picks.curve_search(results, target, ()).result()
-                rows += budget_curve(results, setting, (), found)[1]
+                rows += [each for *_, each in curve_points(results, setting, (), found)]
             yield Request(Study(name, (target,), (setting.model,)), tuple(dict.fromkeys(rows)))
 
 

@@ -74,21 +74,22 @@ def comparison(results: Results, pick: Subset, excluded: Subset) -> tuple[pd.Dat
     """The table of `compare` for each setting, as far as its fits are stored."""
     ways = alternatives(results.plan, pick, excluded)
     wanted = {fits.series: list(ways.values()) for fits in results.fits.values()}
-    return comparison_table(results, wanted, ways), missing_fits(results.plan, wanted)
+    missing = missing_fits(results.plan, wanted)
+    return comparison_table(results, wanted, ways), missing
 
 
 def scores(results: Results, pick: Subset) -> tuple[pd.DataFrame, Missing]:
     """For each setting that has fitted the pick: its error, score and percentile, by model."""
-    records, wanted = [], {}
+    every = [Fit(fits.series, Rows(pick)) for fits in results.fits.values()]
+    wanted = {f.series: [f.rows] for f in every if not isinstance(results.stored(f), np.ndarray)}
+    # With its predictions, so that looking at those needs no second fit.
+    missing, records = missing_fits(results.plan, wanted, predictions=True), []
     for setting, fits in results.fits.items():
         if unseen := UnseenErrors.of(results, Fit(fits.series, Rows(pick)), pick):
             found = unseen.overall, unseen.overall_baseline, *real_score(results, setting, pick)
             records.append((setting.model, *found))
-        else:
-            wanted[fits.series] = [Rows(pick)]
     table = pd.DataFrame(records, columns=["model", "error", "baseline", "score", "percentile"])
-    # With its predictions, so that looking at those needs no second fit.
-    return table.set_index("model"), missing_fits(results.plan, wanted, predictions=True)
+    return table.set_index("model"), missing
 
 
 def family_errors(results: Results, pick: Subset) -> pd.DataFrame:
@@ -133,12 +134,13 @@ def opinions(results: Results, target: str, subset: Subset) -> pd.DataFrame:
 
 def predictions(results: Results, pick: Subset) -> tuple[dict[str, pd.DataFrame], Missing]:
     """For each model, the true and predicted labels of the picked and the scored families."""
-    tables, wanted = {}, {fits.series: [Rows(pick)] for fits in results.fits.values()}
+    wanted = {fits.series: [Rows(pick)] for fits in results.fits.values()}
+    missing, tables = missing_fits(results.plan, wanted, predictions=True), {}
     for setting, fits in results.fits.items():
         found = results.stored(Fit(fits.series, Rows(pick)), predictions=True)
         if isinstance(found, np.ndarray):
             tables[setting.model] = _predictions(results, setting, pick, found)
-    return tables, missing_fits(results.plan, wanted, predictions=True)
+    return tables, missing
 
 
 def curve_search(results: Results, target: str, excluded: Subset) -> Job:
@@ -150,8 +152,10 @@ def budget_curve(
     results: Results, setting: Setting, excluded: Subset, recommended: list[Subset]
 ) -> tuple[pd.DataFrame, Missing]:
     """Error against the budget, as far as its fits are stored."""
-    table, rows = curve.budget_curve(results, setting, excluded, recommended)
-    return table, missing_fits(results.plan, {results.fits[setting].series: rows})
+    points = curve.curve_points(results, setting, excluded, recommended)
+    rows = list(dict.fromkeys(each for *_, each in points))
+    missing = missing_fits(results.plan, {results.fits[setting].series: rows})
+    return curve.curve_table(results, setting, points), missing
 
 
 def _predictions(

@@ -1,7 +1,7 @@
 """How far a study or a request has come, and asking the worker for what is missing."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -46,7 +46,10 @@ class Missing(NamedTuple):
 def missing_fits(
     plan: Plan, wanted: Mapping[Series, Sequence[Rows]], predictions: bool = False
 ) -> Missing:
-    """A request a series. A model that cannot be trained here has none."""
+    """A request a series. A model that cannot be trained here has none.
+
+    Call it before reading the fits, so that one which arrives meanwhile is not missed.
+    """
     missing = Missing([], {})
     for series, rows in wanted.items():
         if plan.models[series.model].build is None:
@@ -66,6 +69,11 @@ def missing_fits(
 def enqueue(request: Request) -> None:
     queue.submit(request)
     queue.wake_worker()
+
+
+def withdraw(names: Iterable[str]) -> None:
+    for name in names:
+        queue.withdraw(name)
 
 
 def is_queued(request: Request) -> bool:

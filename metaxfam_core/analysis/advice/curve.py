@@ -19,7 +19,7 @@ _FRACTIONS = (1 / 8, 1 / 4, 1 / 2)
 _FEWEST_LABELS = 8
 
 # Each fit of the curve, with its budget and its part: spread, sample, recommended or known.
-_Points = list[tuple[float, str, Rows]]
+Points = list[tuple[float, str, Rows]]
 
 
 def _budgets(question: Question) -> list[int]:
@@ -33,17 +33,16 @@ def recommended_subsets(question: Question) -> list[Subset]:
     return [cheapest(question, budget)[0][0] for budget in budgets]
 
 
-def budget_curve(
-    results: Results, setting: Setting, excluded: Subset, recommended: list[Subset]
-) -> tuple[pd.DataFrame, list[Rows]]:
-    """A row for each line and budget from the fits stored so far, and all the fits that it takes.
+def curve_table(results: Results, setting: Setting, points: Points) -> pd.DataFrame:
+    """A row for each line and budget, from the fits that are stored so far.
 
     `choice` is best, recommended, typical (the sample's median) or spread. `among` counts subsets.
     """
-    question, series = question_on(results, setting.target, excluded), results.fits[setting].series
-    plan, column = results.plan, question.score.kind.error.column
-    studied = results.at(setting._replace(budget=budget) for budget in _budgets(question))
-    points = _points(question, recommended, studied)
+    plan, series, column = (
+        results.plan,
+        results.fits[setting].series,
+        results.score.kind.error.column,
+    )
     fitted = pd.DataFrame(
         [
             {"budget": budget, "part": part, "pick": rows.families} | found
@@ -67,15 +66,19 @@ def budget_curve(
                 values = row.labels, row[column], row.baseline
                 records.append((choice, series.model, budget, *values, names, len(group)))
     columns = ["choice", "model", "budget", "labels", column, "baseline", "families", "among"]
-    return pd.DataFrame(records, columns=columns), list(dict.fromkeys(r for *_, r in points))
+    return pd.DataFrame(records, columns=columns)
 
 
-def _points(question: Question, recommended: list[Subset], studied: Results) -> _Points:
+def curve_points(
+    results: Results, setting: Setting, excluded: Subset, recommended: list[Subset]
+) -> Points:
     """A random sample of each budget's subsets, with the best of those that studies have fitted."""
+    question = question_on(results, setting.target, excluded)
     plan, allowed = question.plan, question.allowed
+    studied = results.at(setting._replace(budget=budget) for budget in _budgets(question))
     size = np.isin(plan.labelled.pool.family_index, allowed).sum() / len(allowed)
-    barred, points = barred_families(plan, question.excluded), _Points()
-    known = {setting.budget: fits for setting, fits in studied.fits.items()}
+    barred, points = barred_families(plan, question.excluded), Points()
+    known = {each.budget: fits for each, fits in studied.fits.items()}
     for budget in (*_FRACTIONS, *known):
         labels = round(budget * size)
         picks = [("recommended", each) for each in recommended if len(each) == budget]

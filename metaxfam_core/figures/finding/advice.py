@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from metaxfam_core.analysis.advice.curve import budget_curve, recommended_subsets
+from metaxfam_core.analysis.advice.curve import curve_points, curve_table, recommended_subsets
 from metaxfam_core.analysis.advice.search import question_on
 from metaxfam_core.datasets.measures import RMSE
 from metaxfam_core.figures.advice import curve_figure, matching_spread
@@ -59,7 +59,7 @@ def shipped_curves(story: Story) -> pd.DataFrame:
     results, tables = story[_PAIRS], []
     for setting in _SETTINGS:
         recommended = recommended_subsets(question_on(results, setting.target))
-        table, _ = budget_curve(results, setting, (), recommended)
+        table = curve_table(results, setting, curve_points(results, setting, (), recommended))
         tables.append(table.assign(target=setting.target))
     return pd.concat(tables, ignore_index=True)
 

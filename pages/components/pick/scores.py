@@ -22,6 +22,8 @@ from pages.components.shared.training import train
 
 TRAINING = "Training for {}, ahead of any running study."
 _MOST_NAMED = 4
+# Seconds. A warm worker returns a forest well within this.
+_QUICK = 0.8
 
 
 def real_scores(pick: Pick) -> None:
@@ -56,7 +58,7 @@ def real_scores(pick: Pick) -> None:
             f"{pick.measure.guessing.capitalize()} gives **{baseline}** on the same unseen rows. "
             "A model *fails* on a family where it does worse than that guess."
         )
-    train(results.plan, missing, TRAINING.format("scores"))
+    train(results.plan, missing, TRAINING.format("scores"), patience=_QUICK)
     if not missing.requests:
         offer_missing_settings(results)
 

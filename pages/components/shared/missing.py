@@ -4,16 +4,18 @@ import streamlit as st
 
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.api import studies, views
+from metaxfam_core.api.progress import outlook, request_state
+from metaxfam_core.execution.queue import Request
 from metaxfam_core.figures import labels
 from pages.components.shared.text import escape
+from pages.components.shared.waiting import has_a_study_ended
 
 _REDRAW_SECONDS = 3
-_FILLING = "was filling in"
 
 
 def offer_missing_settings(results: Results) -> None:
     queued, missing = views.work_left(results)
-    states = [studies.request_state(studies.Request(study)) for study in queued]
+    states = [request_state(Request(study)) for study in queued]
     if any(state.phase == "interrupted" for state in states):
         st.warning("A study of these settings was interrupted. Resume it on the Studies page.")
     elif states:
@@ -25,26 +27,23 @@ def offer_missing_settings(results: Results) -> None:
         )
         st.progress(done / max(total, 1), escape(f"{text} {states[0].detail}"))
         st.set_page_config(run_every=_REDRAW_SECONDS)
-        st.session_state[_FILLING] = True
-    elif st.session_state.pop(_FILLING, False):
-        # The study may have ended after this run read its fits, so look once more.
+    if has_a_study_ended():
         st.set_page_config(run_every=_REDRAW_SECONDS)
     if not missing:
         return
-    absent = [s for s in results.fits if s not in results.rankable.fits or s in results.outdated]
-    heading = "To refit" if absent == results.outdated else "Not run yet"
+    absent = [s for s in results.fits if s not in results.rankable.fits]
     named = escape("; ".join(labels.setting_label(s, results.plan.models) for s in absent[:2]))
     named += f" and {len(absent) - 2} more" if len(absent) > 2 else ""
-    ahead = list(map(studies.outlook, missing))
+    plans = list(map(studies.plan, missing))
+    ahead = list(map(outlook, plans))
     if all(each.done == each.total for each in ahead):
         cause = "fits failed" if any(each.failed for each in ahead) else "there are too few subsets"
         st.warning(f"Cannot rank {named}: {cause}. The Studies page has the details.")
         return
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f":material/science: **{heading}:** {named}.", width="stretch")
+        st.markdown(f":material/science: **Not run yet:** {named}.", width="stretch")
         seconds = sum(each.seconds_left for each in ahead)
         if st.button(f"Run now (about {labels.duration(seconds)})", type="primary"):
-            for study in missing:
-                studies.start(studies.add(study))
-            st.session_state[_FILLING] = True
+            for plan in plans:
+                studies.resume(studies.add(plan))
             st.rerun()

@@ -9,9 +9,11 @@ from pages.components.shared.text import escape
 from pages.components.shared.waiting import wait_for
 
 
-def train(plan: Plan, missing: Missing, doing: str, gradually: bool = False) -> None:
+def train(
+    plan: Plan, missing: Missing, doing: str, gradually: bool = False, patience: float = 0
+) -> None:
     """Fits that failed are named, and tried again only when the user says so."""
     for request, reason in missing.failed.items():
         st.error(escape(f"{model_label(request.study.models[0], plan.models)}: {reason}"))
         st.button("Retry", key=f"retry-{doing}-{request.name}", on_click=enqueue, args=(request,))
-    wait_for(missing.requests, doing, gradually)
+    wait_for(missing.requests, doing, gradually, patience)

@@ -2,29 +2,51 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from itertools import count
+from typing import Any, TypeVar, cast
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 Option = TypeVar("Option")
 Query = dict[str, list[str]]
 
-_VIEW, _UNKNOWN, _LINK, _LEFT, _VERSIONS = "view", "unknown in link", "link", "left", "versions"
+_VIEW, _LEFT = "view", "left"
+_serial = count()
 # Where one of these is unknown, the page shows other data than the link meant.
 _NAMING = ("dataset", "study", "models", "targets", "families", "test_families", "criterion")
 # A selection belongs to the view that it was made in, and outlasts only these changes.
 _SELECTIONS = {"subset": {"subset", "show", "across"}}
+# Streamlit does not say whether Back or Forward began a run, so the browser notes when one did.
+_NOTE_MOVES = """export default ({ setStateValue }) => {
+  const note = () => setStateValue("moved", Date.now());
+  addEventListener("popstate", note);
+  return () => removeEventListener("popstate", note);
+};"""
 
 
 @dataclass
-class _Link:
+class _Widget:
+    """The `value` that it was last known to show, and what to do with a new one."""
+
+    key: str
+    value: object
+    changed: Callable[[Any], None]
+    read: Callable[[Any], object]
+
+
+@dataclass
+class _View:
     """A page's query as we last knew it, and the earlier ones that a browser may still send."""
 
     page: str
     query: Query
+    moved: object
+    is_arriving: bool
     superseded: list[Query] = field(default_factory=list)
-    arriving: bool = False
+    widgets: dict[str, list[_Widget]] = field(default_factory=dict)
+    # What this run has shown for each name, and the values in the query that it could not show.
+    shown: Query = field(default_factory=dict)
+    unknown: list[str] = field(default_factory=list)
 
 
 def begin_view(page: str) -> None:
@@ -32,15 +54,22 @@ def begin_view(page: str) -> None:
 
     So a superseded query counts only when Back or Forward brought it.
     """
-    st.session_state[_VIEW], st.session_state[_UNKNOWN] = {}, []
-    link, asked, context = st.session_state.get(_LINK), _query(), get_script_run_ctx()
-    from_history = bool(context and context.is_history_navigation)
-    if not link or link.page != page:
-        st.session_state[_LINK] = _Link(page, asked, arriving=not from_history)
-    elif asked in link.superseded and not from_history:
-        _show(link.query)
-    elif asked != link.query:
-        st.session_state[_LINK] = _Link(link.page, asked)
+    note_moves = st.components.v2.component("history", js=_NOTE_MOVES)
+    moved = note_moves(key="history", on_moved_change=lambda: None).moved
+    view, asked = st.session_state.get(_VIEW), _browser_query()
+    has_moved = bool(view and view.moved != moved)
+    if not view or view.page != page:
+        view = st.session_state[_VIEW] = _View(page, asked, moved, is_arriving=not has_moved)
+    elif asked != view.query and (has_moved or asked not in view.superseded):
+        view.query, view.superseded, view.shown = asked, [], {}
+    _take_changes()
+    view.moved, view.shown, view.unknown = moved, {}, []
+
+
+def end_view() -> None:
+    """A run that was cut short may have changed the query without telling the browser."""
+    if _browser_query() != _view().query:
+        st.query_params.from_dict(_view().query)
 
 
 def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
@@ -48,41 +77,37 @@ def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
 
     A link that makes choices of its own keeps them, and regains only those named in `always`.
     """
-    link, left = st.session_state[_LINK], st.session_state.setdefault(_LEFT, {})
-    before = left.get(link.page)
-    if link.arriving and before:
-        earlier = before.query
-        if earlier.get("dataset") == link.query.get("dataset", [dataset]):
-            kept = {name: earlier[name] for name in earlier if not link.query or name in always}
-            _show(kept | link.query)
-    link.arriving = False
-    left[link.page] = link
+    view, left = _view(), st.session_state.setdefault(_LEFT, {})
+    if view.is_arriving and view.page in left:
+        earlier = left[view.page].query
+        if earlier.get("dataset") == view.query.get("dataset", [dataset]):
+            kept = {name: earlier[name] for name in earlier if not view.query or name in always}
+            _show(kept | view.query)
+    view.is_arriving, left[view.page] = False, view
 
 
 def unknown_names() -> list[str]:
     """What the link asked for in this run that the page could not show."""
-    return list(dict.fromkeys(st.session_state[_UNKNOWN]))
+    return list(dict.fromkeys(_view().unknown))
 
 
 def texts(name: str) -> list[str]:
-    return list(st.session_state[_LINK].query.get(name, []))
+    return list(_view().query.get(name, []))
 
 
 def read(
     name: str, options: Iterable[Option], default: Sequence[Option], known: Collection[str] = ()
 ) -> list[Option]:
     """The URL's values for `name`. Any other is passed over, and remarked on unless `known`."""
+    view, asked = _view(), texts(name)
     by_text = {str(option): option for option in options}
-    asked = texts(name)
     values = [by_text[text] for text in dict.fromkeys(asked) if text in by_text]
     # Once the user has changed the view, a lesser choice may lapse because of that change.
-    if name in _NAMING or not st.session_state[_LINK].superseded:
-        st.session_state[_UNKNOWN] += [
-            t for t in asked if t and t not in by_text and t not in known
-        ]
+    if name in _NAMING or not view.superseded:
+        view.unknown += [t for t in asked if t and t not in by_text and t not in known]
     if not values and asked != [""]:
         values = list(default)
-    st.session_state[_VIEW][name] = _as_texts(values)
+    view.shown[name] = _as_texts(values)
     return values
 
 
@@ -93,7 +118,6 @@ def write(**changes: Iterable[object]) -> None:
 
 def start_over(**choices: Iterable[object]) -> None:
     """Drops every choice but these."""
-    st.session_state[_VIEW] = {}
     _show({name: _as_texts(values) for name, values in choices.items()})
 
 
@@ -168,43 +192,59 @@ def choose_number(
 
 
 def _bound(name: str, value: object, changed: Callable[[Any], None]) -> dict[str, Any]:
+    key, on_change = bind(f"url-{name}", value, changed)
+    return {"key": key, "on_change": on_change}
+
+
+def bind(
+    name: str,
+    value: object,
+    changed: Callable[[Any], None],
+    read: Callable[[Any], object] = lambda state: state,
+) -> tuple[str, Callable[[], None]]:
     """The key and callback of a widget that is to show `value`, which it is given as its default.
 
     Setting a widget's value would undo a click made meanwhile, so one that must change is replaced.
+    `read` finds the value in the widget's state.
     """
-    versions = st.session_state.setdefault(_VERSIONS, {})
-    key = f"url-{name}-{versions.get(name, 0)}"
-    if key not in st.session_state or st.session_state[key] != value:
-        versions[name] = versions.get(name, 0) + 1
-        key = f"url-{name}-{versions[name]}"
-    last = [value]
+    widgets = _view().widgets.setdefault(name, [])
+    if widgets and widgets[-1].value == value:
+        widgets[-1].changed = changed
+    else:
+        # The one before can still be clicked until the browser hears of this one.
+        widgets[:] = [*widgets[-1:], _Widget(f"{name}-{next(_serial)}", value, changed, read)]
+    return widgets[-1].key, _take_changes
 
-    def on_change() -> None:
-        # A timer may still report a widget that has gone, which Streamlit takes for a change.
-        if (new := st.session_state[key]) != last[0]:
-            last[0] = new
-            changed(new)
 
-    return {"key": key, "on_change": on_change}
+def _take_changes() -> None:
+    """Every run looks at every widget, since the next click can cut a run's callbacks short."""
+    for widget in [each for named in _view().widgets.values() for each in named]:
+        if widget.key not in st.session_state:
+            continue
+        if (new := widget.read(st.session_state[widget.key])) != widget.value:
+            widget.changed(new)
+            widget.value = new
 
 
 def _write(changes: Query, dropped: Sequence[str] = ()) -> None:
     dropped = [*dropped, *(name for name, kept in _SELECTIONS.items() if changes.keys() - kept)]
-    view = st.session_state[_VIEW] | changes
-    st.session_state[_VIEW] = {name: view[name] for name in view if name not in dropped}
-    query = st.session_state[_LINK].query | view
+    query = _view().query | _view().shown | changes
     _show({name: query[name] for name in query if name not in dropped})
 
 
 def _show(query: Query) -> None:
     """In one step, so that one press of Back undoes it."""
-    link = st.session_state[_LINK]
-    link.superseded = [each for each in (*link.superseded[-20:], link.query) if each != query]
-    link.query = query
+    view = _view()
+    view.superseded = [each for each in (*view.superseded[-20:], view.query) if each != query]
+    view.query, view.shown = query, {}
     st.query_params.from_dict(query)
 
 
-def _query() -> Query:
+def _view() -> _View:
+    return cast(_View, st.session_state[_VIEW])
+
+
+def _browser_query() -> Query:
     return {name: st.query_params.get_all(name) for name in st.query_params}
 
 

@@ -3,15 +3,17 @@
 import streamlit as st
 
 from metaxfam_core.api import studies
-from metaxfam_core.api.datasets import dataset_names
+from metaxfam_core.api.progress import outlook
+from metaxfam_core.datasets.library import dataset_names
 from metaxfam_core.figures.labels import counted, dataset_label, duration
+from metaxfam_core.storage import plugins
 from metaxfam_core.study.spec import Study
 from pages.components.shared import url_state
 from pages.components.shared.frame import explaining_mistakes
 from pages.components.shared.text import escape
 from pages.components.studies.cards import usual_name
 from pages.components.studies.grid import choose_grid
-from pages.components.studies.presets import show_presets
+from pages.components.studies.presets import show_presets, starting_study
 
 _NAME = "study-name"
 
@@ -19,7 +21,7 @@ _NAME = "study-name"
 def show_editor() -> None:
     st.session_state[_NAME] = st.session_state.get(_NAME, "")  # Kept while its box is hidden.
     presets = st.container(gap="xsmall")
-    grid, outlook = st.columns([2, 1], gap="medium")
+    grid, summary = st.columns([2, 1], gap="medium")
     with grid, st.container(border=True):
         dataset = url_state.choose_one(
             st.selectbox,
@@ -31,13 +33,14 @@ def show_editor() -> None:
             format_func=dataset_label,
             width=320,
         )
-        for problem in studies.plugin_problems(studies.launch_plugins()):
+        for problem in plugins.problems(plugins.launch_plugins()):
             st.warning(escape(problem), icon=":material/warning:")
-        usual = studies.plan(Study(dataset, plugins=studies.launch_plugins()))
+        preset, start = starting_study(dataset)
+        usual = studies.plan(start)
         study = choose_grid(usual)
     with presets:
-        show_presets(usual, study)
-    with outlook, st.card("Before you start", height="content"), explaining_mistakes():
+        show_presets(dataset, preset, is_changed=study != usual.study)
+    with summary, st.card("Before you start", height="content"), explaining_mistakes():
         if study:
             _offer_to_start(study)
         else:
@@ -45,7 +48,7 @@ def show_editor() -> None:
 
 
 def _offer_to_start(study: Study) -> None:
-    plan, ahead = studies.plan(study), studies.outlook(study)
+    ahead = outlook(plan := studies.plan(study))
     for note in plan.notes:
         st.info(escape(note))
     new = ahead.total - ahead.done
@@ -75,9 +78,9 @@ def _offer_to_start(study: Study) -> None:
         )
     label, icon = ("Start study", "play_arrow") if new else ("Add to your studies", "add")
     if st.button(label, type="primary", icon=f":material/{icon}:", width="stretch"):
-        added = studies.add(study, name)
+        added = studies.add(plan, name)
         if new:
-            studies.start(added)
+            studies.resume(added)
         del st.session_state[_NAME]
         url_state.write(section=["list"])
         st.rerun()

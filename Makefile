@@ -12,12 +12,13 @@ NEW_ENOUGH := -c 'import sys; sys.version_info >= (3, 11) or sys.exit("MetaXFam 
 run: .venv/run-ready
 	$(BIN)/metaxfam $(ARGS)
 
+# Both cores are busy, so further threads would only spin.
 test: .venv/test-ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python -m compileall -q metaxfam_core pages
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench: .venv/bench-ready
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -5,7 +5,7 @@ import streamlit as st
 from metaxfam_core.api.studies import never_wait
 from pages.components.shared.frame import explaining_mistakes, noting_unknown_names, set_up_page
 from pages.components.shared.privacy import keep_to_this_machine
-from pages.components.shared.url_state import begin_view, end_view
+from pages.components.shared.url_state import begin_view
 from pages.components.shared.warm_up import warm_up
 
 WIDEST_PAGE = 1256
@@ -30,7 +30,6 @@ def main() -> None:
     column = st.container(horizontal_alignment="center").container(width=WIDEST_PAGE)
     with column, noting_unknown_names(), explaining_mistakes():
         page.run()
-    end_view()
 
 
 # As an App, a first visit straight to a sub-page still goes through `main`.

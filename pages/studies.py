@@ -26,7 +26,7 @@ section = url_state.choose_one(
     "Section",
     list(SECTIONS),
     "section",
-    "new" if "dataset" in st.query_params or not read_list()[0] else "list",
+    "new" if url_state.texts("dataset") or not read_list()[0] else "list",
     format_func=lambda name: SECTIONS[name][0],
     label_visibility="collapsed",
     size="large",

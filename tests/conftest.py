@@ -14,6 +14,11 @@ os.environ["METAXFAM_NICENESS"] = "0"
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """The browser tests are the longest, so they start first and no worker ends long alone."""
+    items.sort(key=lambda item: item.path.parent.name != "pages")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test gets an empty workspace of its own, and no one else's criteria or models."""

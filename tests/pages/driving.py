@@ -76,14 +76,14 @@ def serving(home, *arguments, launcher=None, port_flag="--port", base=""):
 def chromium():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic", "--disable-gpu"])
         yield browser
         browser.close()
 
 
 def new_page(browser, width=1440, height=1000, theme="light", **options):
     size = {"width": width, "height": height}
-    context = browser.new_context(viewport=size, color_scheme=theme, **options)
+    context = browser.new_context(viewport=size, reduced_motion="reduce", color_scheme=theme, **options)
     context.set_default_timeout(PATIENCE_MS)
     return context.new_page()
 
@@ -100,6 +100,7 @@ def settle(page):
         """undrawn => document.querySelector('[data-test-script-state="notRunning"]')
           && !document.querySelector(undrawn)""",
         arg=UNDRAWN,
+        polling=50,
     )
     assert not page.get_by_test_id("stException").count()
 

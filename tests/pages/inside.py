@@ -43,7 +43,8 @@ def datasets_with_fits():
 def queued_subsets(dataset=None):
     """For each queued request, the subsets that it names. A whole study names none."""
     requests = queue.pending().values()
-    return [each.rows for each in requests if dataset in (None, each.study.dataset)]
+    own = (each for each in requests if dataset in (None, each.study.dataset))
+    return [tuple(rows.families for rows in each.rows) for each in own]
 
 
 def empty_the_queue():

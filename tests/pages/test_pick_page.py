@@ -99,7 +99,7 @@ def test_no_click_is_lost_while_a_pick_trains_on_a_slow_server(server, page):
         wait_until_only_training_is_left()
         with changing_the_view(page), connection.holding_answers():
             gallery.get_by_text("f1", exact=True).click()
-            connection.wait_until(lambda: (("f1", "f7", "f8"),) in queued())
+            connection.wait_until(lambda: ((1, 7, 8),) in queued())
             inside.empty_the_queue()
             connection.wait_until(queued)
         expect(page.locator(PICKED)).to_have_text(["f1", "f7", "f8"])

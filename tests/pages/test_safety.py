@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import metaxfam_core as mx
 from tests.pages import inside
-from tests.pages.driving import new_page, settle, visit
+from tests.pages.driving import settle, visit
 from tests.support import ROOT, saved, stop_worker, table_dataset
 
 PAGES = ("", "criteria", "pick", "data", "studies")
@@ -70,8 +70,9 @@ def test_no_page_or_report_reaches_outside_or_renders_a_name(server, page, tmp_p
     assert not [url for url in seen if "planted" in urlparse(url).path]
 
 
-def test_five_sessions_explore_while_a_study_runs(server, browser, monkeypatch):
+def test_five_sessions_explore_while_a_study_runs(server, page, monkeypatch):
     monkeypatch.setenv("METAXFAM_NICENESS", "7")
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # One process is enough to keep it running.
     stop_worker(server.home)
     study = inside.add_study(
         mx.Study("metaxfam-d", ["C22"], ["cnn"], budgets=[5], max_subsets=8000)
@@ -88,7 +89,7 @@ def test_five_sessions_explore_while_a_study_runs(server, browser, monkeypatch):
         "pick?models=ridge&dataset=metaxfam-d": ["honeycomb", "PCA"],
         "studies": [],
     }
-    pages = {path: new_page(browser) for path in clicks}
+    pages = {path: page.context.new_page() for path in clicks}
     for path, page in pages.items():
         page.goto(f"{server.url}/{path}")
     for turn in range(3):
@@ -100,7 +101,7 @@ def test_five_sessions_explore_while_a_study_runs(server, browser, monkeypatch):
     for page in pages.values():
         settle(page)
         assert not page.get_by_test_id("stAlertContentError").count()
-        page.context.close()
+        page.close()
     stop_worker(server.home)
     assert "Traceback" not in "".join(
         log.read_text() for log in server.home.parent.glob("server-*.log")

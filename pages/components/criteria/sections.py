@@ -170,7 +170,7 @@ def _show_subset(results: Results, setting: Setting, row: Any, title: str) -> No
     show_families(results.plan.labelled.pool, row.families, 64)
     query = {
         "dataset": study.dataset,
-        "study": st.query_params.get("study", views.ALL),
+        "study": url_state.texts("study") or views.ALL,
         "families": row.families,
         "target": setting.target,
         "models": list(dict.fromkeys(each.model for each in results.settings)),

@@ -42,6 +42,7 @@ class _View:
     query: Query
     moved: object
     is_arriving: bool
+    is_told: bool = True
     superseded: list[Query] = field(default_factory=list)
     widgets: dict[str, list[_Widget]] = field(default_factory=dict)
     # What this run has shown for each name, and the values in the query that it could not show.
@@ -52,24 +53,24 @@ class _View:
 def begin_view(page: str) -> None:
     """A timer or a quick second click reruns the page with the URL from before the last change.
 
-    So a superseded query counts only when Back or Forward brought it.
+    So a superseded query counts only when Back or Forward brought it. That news comes in a later
+    message than the query, so the browser's URL is left alone meanwhile.
     """
     note_moves = st.components.v2.component("history", js=_NOTE_MOVES)
     moved = note_moves(key="history", on_moved_change=lambda: None).moved
-    view, asked = st.session_state.get(_VIEW), _browser_query()
+    view, asked = (
+        st.session_state.get(_VIEW),
+        {name: st.query_params.get_all(name) for name in st.query_params},
+    )
     has_moved = bool(view and view.moved != moved)
     if not view or view.page != page:
         view = st.session_state[_VIEW] = _View(page, asked, moved, is_arriving=not has_moved)
     elif asked != view.query and (has_moved or asked not in view.superseded):
-        view.query, view.superseded, view.shown = asked, [], {}
+        view.query, view.superseded, view.shown, view.is_told = asked, [], {}, True
+    if not view.is_told:  # The run that changed the query was cut short.
+        _show(view.query)
     _take_changes()
     view.moved, view.shown, view.unknown = moved, {}, []
-
-
-def end_view() -> None:
-    """A run that was cut short may have changed the query without telling the browser."""
-    if _browser_query() != _view().query:
-        st.query_params.from_dict(_view().query)
 
 
 def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
@@ -236,16 +237,13 @@ def _show(query: Query) -> None:
     """In one step, so that one press of Back undoes it."""
     view = _view()
     view.superseded = [each for each in (*view.superseded[-20:], view.query) if each != query]
-    view.query, view.shown = query, {}
+    view.query, view.shown, view.is_told = query, {}, False
     st.query_params.from_dict(query)
+    view.is_told = True
 
 
 def _view() -> _View:
     return cast(_View, st.session_state[_VIEW])
-
-
-def _browser_query() -> Query:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
 def _as_texts(values: Iterable[object]) -> list[str]:

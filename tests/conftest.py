@@ -10,6 +10,8 @@ from tests.support import stop_worker
 
 # Tests keep every core busy, which would starve a worker of low priority.
 os.environ["METAXFAM_NICENESS"] = "0"
+# For the same reason a study gets one process, unless its test asks for more.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 # A shell starts a background job with Ctrl-C ignored, which commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

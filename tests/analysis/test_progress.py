@@ -29,7 +29,10 @@ def study():
     return study
 
 
-def test_first_results_are_those_of_a_shorter_study_and_the_rest_is_unchanged(study, home):
+def test_first_results_are_those_of_a_shorter_study_and_the_rest_is_unchanged(
+    study, home, monkeypatch
+):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
     shorter = replace(study, max_subsets=256)
     whole, first = (results(each, score="each_family") for each in (study, shorter))
     assert not list(working_out(read(shorter, "each_family")))

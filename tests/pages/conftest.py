@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.pages import inside
-from tests.pages.driving import CHROMIUM, WITHOUT_LOOK_UPS, chromium, new_page, serving
+from tests.pages.driving import CHROMIUM, FRUGAL, WITHOUT_LOOK_UPS, chromium, new_page, serving
 
 
 # Playwright keeps an event loop running in this thread, which other tests must not inherit.
@@ -13,7 +13,7 @@ def browser():
         if os.environ.get("CI"):
             pytest.fail("CI must run the browser tests, but has no Chromium.")
         pytest.skip("Browser tests need Chromium: put it on PATH, or name it in $CHROMIUM.")
-    with chromium() as launched:
+    with chromium(*FRUGAL) as launched:
         yield launched
 
 

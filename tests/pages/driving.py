@@ -19,8 +19,20 @@ from tests.support import command, stop_worker, wait_until
 PATIENCE_MS = 90_000
 UNDRAWN = '[data-testid="stSkeleton"], [data-testid="stPlotlyChart"]:not(:has(.main-svg))'
 CHROMIUM = os.environ.get("CHROMIUM") or next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    filter(
+        None,
+        map(
+            shutil.which,
+            ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"],
+        ),
+    ),
+    None,
 )
+# Pages here live for seconds, which never repays optimising their scripts on further threads.
+FRUGAL = [
+    "--js-flags=--no-turbofan --single-threaded --min-semi-space-size=64",
+    "--process-per-site",
+]
 # Streamlit's look-ups are replaced before it starts, so none can leave the machine.
 _STUBBED = """
 from pathlib import Path
@@ -73,17 +85,21 @@ def serving(home, *arguments, launcher=None, port_flag="--port", base=""):
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic", "--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=["--disable-quic", "--disable-gpu", *flags]
+        )
         yield browser
         browser.close()
 
 
 def new_page(browser, width=1440, height=1000, theme="light", **options):
     size = {"width": width, "height": height}
-    context = browser.new_context(viewport=size, reduced_motion="reduce", color_scheme=theme, **options)
+    context = browser.new_context(
+        viewport=size, reduced_motion="reduce", color_scheme=theme, **options
+    )
     context.set_default_timeout(PATIENCE_MS)
     return context.new_page()
 

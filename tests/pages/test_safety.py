@@ -72,7 +72,6 @@ def test_no_page_or_report_reaches_outside_or_renders_a_name(server, page, tmp_p
 
 def test_five_sessions_explore_while_a_study_runs(server, page, monkeypatch):
     monkeypatch.setenv("METAXFAM_NICENESS", "7")
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # One process is enough to keep it running.
     stop_worker(server.home)
     study = inside.add_study(
         mx.Study("metaxfam-d", ["C22"], ["cnn"], budgets=[5], max_subsets=8000)

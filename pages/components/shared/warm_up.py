@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from threadpoolctl import threadpool_limits
 
 from metaxfam_core.analysis.results import Source
-from metaxfam_core.api import picks, results, views
+from metaxfam_core.api import results, views
 from metaxfam_core.errors import UserError
 from metaxfam_core.figures.answers import both_questions
 
@@ -24,13 +24,9 @@ async def warm_up(_app: object) -> AsyncIterator[None]:
 
 def _prepare_the_rest() -> None:
     with suppress(UserError):
-        story, steps = views.finding()
-        list(steps)
+        list(views.finding()[1])
         for name in ("metaxfam-d-pairs", "metaxfam22-pairs"):
             # As Criteria reads them, so that each setting's correlations are ready there.
             stored = results.read(name, "each_family", source=Source.POOL)
             for asked in both_questions(stored).values():
                 results.results(asked, "criteria")
-            results.results(stored, "ceilings")
-            picks.opinions(story[name], "C22", (0, 1))
-            results.results(stored, "factors")

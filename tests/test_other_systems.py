@@ -126,6 +126,7 @@ def test_a_workspace_may_have_any_characters_in_its_path(tmp_path, inline, monke
 
 
 def test_workers_keep_to_a_containers_quota(monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
     monkeypatch.setattr(context, "_cpu_count_cgroup", lambda _: 3)

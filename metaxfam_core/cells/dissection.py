@@ -7,10 +7,12 @@ modulo the grid, so a patch that reaches all the way round closes on itself with
 All of this depends on a patch's shape alone, so it is worked out once for each shape.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+
+from metaxfam_core.storage.cache import cached
 
 LOADS = 3
 PIXEL = 0
@@ -28,7 +30,7 @@ class Dissection(NamedTuple):
     corner_places: np.ndarray  # the same for a pixel's four corners, which coincide on a thin grid
 
 
-@lru_cache(maxsize=8)
+@cached
 def dissect(grid: Pair) -> Dissection:
     corners = [(0, 0), (0, 1), (1, 0), (1, 1)]
     pixel_border = _border((1, 1), grid)

@@ -7,7 +7,6 @@ the assembled matrix onto them. Shear is engineering shear.
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -17,6 +16,7 @@ from metaxfam_core.cells.condensation import condense
 from metaxfam_core.cells.dissection import LOADS, dissect
 from metaxfam_core.cells.material import DEFAULT_MATERIAL, STIFFNESS_NAMES, Material
 from metaxfam_core.errors import UserError
+from metaxfam_core.storage.cache import cached
 
 
 def homogenize(cell: np.ndarray, material: Material = DEFAULT_MATERIAL) -> np.ndarray:
@@ -64,7 +64,7 @@ def _solve(solid: np.ndarray, material: Material) -> np.ndarray:
     return energy / solid.size * material.young
 
 
-@lru_cache(maxsize=8)
+@cached
 def _phase_triangles(grid: tuple[int, int], material: Material) -> np.ndarray:
     """The upper triangles of a void pixel's matrix and a solid one's, for a unit solid modulus."""
     places = dissect(grid).corner_places

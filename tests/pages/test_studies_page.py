@@ -14,18 +14,29 @@ PLUGIN = """
 import time
 from pathlib import Path
 
-from sklearn.linear_model import Ridge
+import numpy as np
 
 from metaxfam_core import model
 
 
+class Linear:
+    def fit(self, X, y):
+        self.weights = np.linalg.lstsq(X, y)[0]
+
+    def predict(self, X):
+        return X @ self.weights
+
+
 @model()
 def obedient(seed):
-    order = Path(__file__).with_name("order.txt").read_text()
-    if order == "fail":
+    order, begun = (Path(__file__).with_name(name) for name in ("order.txt", "begun"))
+    if order.read_text() == "fail":
         raise ValueError("told to **fail**")
-    time.sleep(float(order))  # A slow model, so that there is something to pause.
-    return Ridge()
+    # It holds after its first fit, so that there is something to pause.
+    while order.read_text() == "hold" and begun.exists():
+        time.sleep(0.02)
+    begun.touch()
+    return Linear()
 """
 
 
@@ -124,7 +135,7 @@ def test_a_study_outlives_a_reload_and_a_second_start_fits_nothing(server, page)
 
 
 def test_pausing_and_resuming_also_after_the_worker_dies(server, page, tmp_path):
-    slow = inside.add_study(obedient_study(tmp_path, "slow", "0.5"))
+    slow = inside.add_study(obedient_study(tmp_path, "slow", "hold"))
     visit(page, f"{server.url}/studies")
     card = card_of(page, slow)
     press(card, "Resume")
@@ -138,7 +149,7 @@ def test_pausing_and_resuming_also_after_the_worker_dies(server, page, tmp_path)
     support.wait_until(lambda: psutil.pid_exists(inside.worker_pid()))
     support.stop_worker(server.home)
     expect(card).to_contain_text("Interrupted")
-    (tmp_path / "order.txt").write_text("0")
+    (tmp_path / "order.txt").write_text("go")
     press(card, "Resume")
     expect(card).to_contain_text("Finished")
     expect(card).to_contain_text("36 of 36 fits")
@@ -151,7 +162,7 @@ def test_failures_give_their_reason_and_can_be_retried(server, page, tmp_path):
     card = card_of(page, study_id)
     expect(card).to_contain_text("36 failed")
     expect(card).to_contain_text("ValueError: told to **fail**")
-    (tmp_path / "order.txt").write_text("0")
+    (tmp_path / "order.txt").write_text("go")
     press(card, "Retry failed fits")
     support.wait_until(lambda: not inside.failures(failing))
     expect(card).to_contain_text("Finished")

@@ -70,6 +70,7 @@ def split_scores(table: pd.DataFrame) -> Figure:
     return style.figure(
         [style.bars(values, [f"{measure} {score}" for score in scores], colours, **words)],
         70 + 42 * len(table),
+        least_width=480,
         xaxis=style.axis(
             f"{measure} on the held-out rows (1 is perfect)",
             range=[low - margin * (low < 0), 1 + margin],

@@ -68,18 +68,21 @@ def witnesses(plan: Plan, model: str) -> dict[str, list[Witness]]:
     """For each stored version, a fit of each target and preprocessing; or else a failure."""
     sound: dict[str, dict[object, Witness]] = defaultdict(dict)
     failed = {}
-    for line in fit_store.own_index().values():
-        series = Series(**line["series"])
-        if (series.pool, series.model) == (plan.labelled.id, model):
-            stored = fit_store.own_results(series.prefix())
-            for key in sorted(stored, key=len):  # A study's fits, which have the shortest keys.
-                witness = Witness(Fit(series, Rows.from_key(key)), stored[key])
-                if not isinstance(witness.totals, Failure):
-                    sound[series.version].setdefault(series.setting(0), witness)
-                    break
-                if witness.totals is not DAMAGED:
-                    failed[series.version] = [witness]
+    for series in _stored_series(plan, model):
+        stored = fit_store.own_results(series.prefix())
+        for key in sorted(stored, key=len):  # A study's fits, which have the shortest keys.
+            witness = Witness(Fit(series, Rows.from_key(key)), stored[key])
+            if not isinstance(witness.totals, Failure):
+                sound[series.version].setdefault(series.setting(0), witness)
+                break
+            if witness.totals is not DAMAGED:
+                failed[series.version] = [witness]
     return failed | {version: list(each.values()) for version, each in sound.items()}
+
+
+def _stored_series(plan: Plan, model: str) -> list[Series]:
+    stored = (Series(**line["series"]) for line in fit_store.own_index().values())
+    return [each for each in stored if (each.pool, each.model) == (plan.labelled.id, model)]
 
 
 def _check(plan: Plan, model: ModelClass, scheduler: str | None) -> _Answer:
@@ -128,7 +131,10 @@ def _recent(plan: Plan, model: ModelClass) -> _Answer:
 
     if model.declared_version is not None:
         return _check(plan, model, None)
-    key, now = (workspace.home(), plan.labelled.id, model.name, model.version), time.monotonic()
+    # Once the worker has begun another series, an earlier answer no longer stands in.
+    begun = frozenset(series.version for series in _stored_series(plan, model.name))
+    key = workspace.home(), plan.labelled.id, model.name, model.version, begun
+    now = time.monotonic()
     started, job, last = _checks.get(key) or (now, Job(check), None)
     if job.done() and now > job.result()[1]:
         # The last answer stands in only while it is recent.

@@ -169,6 +169,18 @@ def test_failures_give_their_reason_and_can_be_retried(server, page, tmp_path):
     expect(card).not_to_contain_text("failed")
 
 
+def test_a_click_counts_though_its_button_is_gone_at_the_next_drawing(server, page, tmp_path):
+    study = obedient_study(tmp_path, "moved-on", "fail")
+    mx.resume(study_id := inside.add_study(study))
+    visit(page, f"{server.url}/studies")
+    card = card_of(page, study_id)
+    expect(card).to_contain_text("Finished with failures")
+    mx.clear_study(study_id)
+    assert not inside.failures(study)
+    press(card, "Retry failed fits")
+    support.wait_until(lambda: len(inside.failures(study)) == 36)
+
+
 def test_scores_from_elsewhere_come_back_as_a_model(server, page, tmp_path):
     name = support.saved(support.table_dataset("outside", families=4))
     study_id = inside.add_study(study := mx.Study(name, models=("ridge",)))

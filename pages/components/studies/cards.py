@@ -1,6 +1,7 @@
 """The user's studies: what each is, how far it has come, and what can be done with it."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -69,6 +70,10 @@ def show_studies() -> None:
 
 
 def _show_study(each: ListedStudy) -> None:
+    if action := st.session_state.pop(f"pressed-{each.study.id}", None):
+        with explaining_mistakes():
+            action(each)
+            st.rerun()  # The cards are ordered by the queue.
     state = watching.state(each)
     badge = _BADGES[
         "flawed" if state.phase == "finished" and state.progress.failed else state.phase
@@ -139,20 +144,25 @@ def _show_failures(each: ListedStudy) -> None:
 def _offer_actions(each: ListedStudy, state: State) -> None:
     study, phase = each.study, state.phase
 
-    def pressed(label: str, icon: str, primary: bool = False) -> bool:
-        key, icon = f"{label}-{study.id}", f":material/{icon}:"
-        return st.button(label, key, icon=icon, type="primary" if primary else "secondary")
+    def offer(label: str, icon: str, action: Callable[..., None], primary: bool = False) -> None:
+        """A callback keeps the click even if the study has moved on, and the button is gone."""
+        st.button(
+            label,
+            f"{label}-{study.id}",
+            on_click=lambda: st.session_state.update({f"pressed-{study.id}": action}),
+            icon=f":material/{icon}:",
+            type="primary" if primary else "secondary",
+        )
 
-    action = None
     with st.container(horizontal=True, vertical_alignment="center"):
-        if phase == "running" and pressed("Pause", "pause"):
-            action = partial(studies.pause, each)
-        if phase in ("paused", "interrupted") and pressed("Resume", "play_arrow", primary=True):
-            action = partial(studies.resume, each)
-        if phase == "replaced" and pressed("Run on the new data", "play_arrow"):
-            action = partial(studies.resume, each)
-        if phase != "running" and state.progress.failed and pressed("Retry failed fits", "refresh"):
-            action = partial(studies.resume, each, retry=True)
+        if phase == "running":
+            offer("Pause", "pause", studies.pause)
+        if phase in ("paused", "interrupted"):
+            offer("Resume", "play_arrow", studies.resume, primary=True)
+        if phase == "replaced":
+            offer("Run on the new data", "play_arrow", studies.resume)
+        if phase != "running" and state.progress.failed:
+            offer("Retry failed fits", "refresh", partial(studies.resume, retry=True))
         if phase not in _WITHOUT_RESULTS:
             st.page_link(
                 "pages/criteria.py",
@@ -166,9 +176,6 @@ def _offer_actions(each: ListedStudy, state: State) -> None:
             offer_outside_scores(study)
         if st.button("Delete", f"delete-{study.id}", icon=":material/delete:", type="tertiary"):
             _ask_to_delete(each)
-    if action:
-        action()
-        st.rerun()
 
 
 def _ask_to_delete(each: ListedStudy) -> None:

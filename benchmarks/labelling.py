@@ -16,6 +16,7 @@ import pandas as pd
 import metaxfam_core as mx
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.library import load_dataset, save_dataset
+from metaxfam_core.datasets.parts import encoded
 from metaxfam_core.datasets.pool import make_pool
 from metaxfam_core.models.preprocessing import prepare
 from metaxfam_core.models.registry import BUILT_IN
@@ -32,19 +33,12 @@ def random_spread(families: np.ndarray, count: int, random: np.random.Generator)
 
 
 def trial(dataset: Dataset, targets: list[str], seed: int) -> list[dict[str, object]]:
-    random, labelled = np.random.default_rng(seed), make_pool(dataset)
+    random, labelled = np.random.default_rng(seed), make_pool(encoded(dataset))
     is_held = random.random(len(dataset.family_index)) < 1 / 3
     offered, pool = np.flatnonzero(~is_held), labelled.pool
-    blank = replace(
-        dataset,
-        name="unlabelled",
-        family_index=dataset.family_index[offered],
-        inputs=dataset.inputs[offered],
-        targets={"y": np.full(len(offered), np.nan)},
-        origins=offered,
-        with_unlabelled=None,
-    )
-    save_dataset(blank.labelled_part(()), replace=True)
+    unknown = {"y": np.full(len(offered), np.nan)}
+    blank = replace(encoded(dataset).take(offered), name="blank", targets=unknown, origins=offered)
+    save_dataset(blank, replace=True)
 
     def log_error(model: str, target: str, rows: np.ndarray) -> float:
         labels, raw = labelled.labels[target], prepare(pool, "raw")

@@ -20,12 +20,12 @@ from benchmarks.peers import PEERS
 from benchmarks.timing import Comparison, measure, seconds
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.library import load_dataset, save_dataset
+from metaxfam_core.datasets.parts import default_target
 from metaxfam_core.datasets.pool import Pool, make_pool
 from metaxfam_core.models.preprocessing import model_inputs, prepare
 from metaxfam_core.models.registry import BUILT_IN
 from metaxfam_core.models.training import train_and_predict
 from metaxfam_core.storage import workspace
-from metaxfam_core.study.plan import default_target
 from metaxfam_core.study.spec import Study
 from tests.support import command
 

@@ -10,6 +10,7 @@ _PUBLIC = {
     "api.datasets": ("audit", "export_dataset", "generate"),
     "api.exchange": ("import_costs", "import_scores", "planned_subsets"),
     "api.importing": ("homogenize", "import_arrays", "import_data"),
+    "api.labelling": ("add_labels",),
     "api.picks": ("compare",),
     "api.prediction": ("predict",),
     "api.results": ("figure", "results", "write_report"),

@@ -8,6 +8,7 @@ from metaxfam_core.figures.answers import settings_in_words
 from pages.components.criteria import answers, details, sections, upload
 from pages.components.criteria.controls import choose_results
 from pages.components.criteria.progress import showing_progress
+from pages.components.shared.choices import say_if_replaced
 from pages.components.shared.frame import explaining_mistakes, look_closer
 from pages.components.shared.missing import offer_missing_settings
 from pages.components.shared.provenance import show_provenance
@@ -30,6 +31,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     requested = choose_results()
 notices = st.container()
 with notices:
+    say_if_replaced(requested.plan.study.dataset)
     for note in requested.notes:
         st.warning(escape(note), icon=":material/warning:")
     if not requested.settings:

@@ -32,4 +32,4 @@ if section == "import":
     with keeping_choices():
         show_import()
 else:
-    VIEWS[section](choose_and_summarise().all_rows)
+    VIEWS[section](choose_and_summarise())

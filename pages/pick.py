@@ -5,7 +5,7 @@ import streamlit as st
 from metaxfam_core.api.advice import can_be_studied
 from pages.components.pick import advice, alternatives, controls, labelling, pins, scores
 from pages.components.shared import url_state
-from pages.components.shared.choices import choose_dataset
+from pages.components.shared.choices import choose_dataset, say_if_replaced
 from pages.components.shared.frame import explaining_mistakes, look_closer
 from pages.components.shared.text import escape
 
@@ -46,7 +46,8 @@ url_state.resume(st.session_state.get("last_dataset"), always=["pin"])
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.title("Pick training data", width="stretch")
     switch = st.container(width="content")
-lead, panel = st.empty(), st.container(border=True, gap="xsmall", key="pick-controls")
+lead, notices = st.empty(), st.container()
+panel = st.container(border=True, gap="xsmall", key="pick-controls")
 first_row = panel.container(horizontal=True)
 with first_row:
     dataset = choose_dataset()
@@ -61,6 +62,8 @@ with switch:
         label_visibility="collapsed",
     )
 if task == "families":
+    with notices:
+        say_if_replaced(dataset)
     lead.html(
         "<p class='lead verdict'>Choose what to train on. Models are scored on everything else, "
         "and set against an even spread of as many labels.</p>"
@@ -76,5 +79,5 @@ elif task == "label":
     )
     labelling.rows_to_label(dataset, first_row, panel)
 else:
-    lead.html("<p class='lead'>Train on the labels that you have, and predict the other rows.</p>")
+    lead.html("<p class='lead'>Train on the labels that you have, and predict other rows.</p>")
     labelling.predict_the_rest(dataset, first_row, panel)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 
 from metaxfam_core.api import studies
@@ -30,6 +31,19 @@ def table_dataset(name="toy", families=9, rows=30, seed=0):
     y = np.sin(inputs[:, 0]) + inputs[:, 1] + 0.3 * inputs[:, 2] ** 2
     targets = {"y": y, "z": inputs[:, 3] - inputs[:, 0] ** 2}
     return Dataset(name, tuple(names), family_index, inputs, targets, tuple("abcd"))
+
+
+def plant_table(rows=120, sites=4, seed=0):
+    """As a user has it: an id, sites that take turns, numbers and text."""
+    random, site = np.random.default_rng(seed), np.arange(rows) % sites
+    heat, load = random.normal(site / 3, 0.7, (2, rows))
+    alloy = random.choice(["brass", "steel"], rows)
+    wear = 2 * heat + load + (alloy == "steel") + random.normal(0, 0.1, rows)
+    names = {
+        "sample_id": [f"S-{n}" for n in range(rows)],
+        "site": [f"site {chr(65 + n)}" for n in site],
+    }
+    return pd.DataFrame(names | {"heat": heat, "load": load, "alloy": alloy, "wear": wear})
 
 
 def cell_dataset(name="cells", families=9, rows=24):

@@ -16,6 +16,7 @@ from metaxfam_core.api.background import started
 from metaxfam_core.api.labelling import label_counts, rows_to_label
 from metaxfam_core.datasets.dataset import LEAST_FAMILIES
 from metaxfam_core.datasets.library import load_dataset
+from metaxfam_core.datasets.parts import ready_targets, studied_families
 from metaxfam_core.errors import UserError, listed, unknown_name
 from metaxfam_core.execution.background import Job
 from metaxfam_core.study.plan import make_plan
@@ -63,7 +64,7 @@ def recommend(
     table = families_to_choose(study, score, criterion, require, exclude, top)
     if labels is None:
         return table
-    everyone = load_dataset(dataset).all_rows.families
+    everyone = load_dataset(dataset).families
     rows = rows_to_label(study, labels, (), [f for f in everyone if f not in table.families[0]])
     rows.attrs["notes"] += table.attrs["notes"]
     return rows
@@ -126,7 +127,7 @@ def single_changes(question: Question, subset: Subset) -> Job:
 
 
 def can_be_studied(dataset: str) -> bool:
-    return len(load_dataset(dataset).families) >= LEAST_FAMILIES
+    return bool(ready_targets(load_dataset(dataset)))
 
 
 def _question(
@@ -138,9 +139,10 @@ def _question(
 ) -> tuple[Question, Results]:
     """Families with too few labels take part when the criterion sees only inputs."""
     dataset = load_dataset(study.dataset)
-    others = [name for name in dataset.all_rows.families if name not in dataset.families]
+    labelled = studied_families(dataset, study.targets)
+    others = [name for name in dataset.families if name not in labelled]
     needed = [name for name in (*require, *study.test_families) if name in others]
-    blind = bool(needed) or not can_be_studied(study.dataset)
+    blind = bool(needed) or len(labelled) < LEAST_FAMILIES
     plan = make_plan(study, all_rows=True) if blind else studies.plan(study)
     if len({plan.labelled.pool.kind_of(target) for target in plan.study.targets}) > 1:
         raise UserError("Numbers and classes are judged apart. Name targets of one kind.")
@@ -157,7 +159,8 @@ def _question(
             f"{name} needs labels, and there are too few in {listed(needed or others)}. "
             f"These criteria need none: {usable}."
         )
-    if criteria[name].sees == "inputs" and label_counts(study.dataset).loc[others].any(axis=None):
+    lacking = label_counts(study.dataset).loc[others, list(study.targets)]
+    if criteria[name].sees == "inputs" and lacking.any(axis=None):
         blind, plan, results = True, make_plan(study, all_rows=True), results.only([])
     barred = plan.family_indices(each for each in exclude if blind or each not in others)
     return Question(plan, chosen, criteria[name], plan.family_indices(require), barred), results

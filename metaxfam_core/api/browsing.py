@@ -9,6 +9,8 @@ from metaxfam_core.datasets import audit, profile
 from metaxfam_core.datasets.audit import Summary
 from metaxfam_core.datasets.dataset import Dataset, distinct_rows
 from metaxfam_core.datasets.importing.tables.values import unique_names
+from metaxfam_core.datasets.kinds import target_kind
+from metaxfam_core.datasets.parts import encoded
 from metaxfam_core.datasets.pool import Pool, make_pool
 from metaxfam_core.figures.labels import target_label
 from metaxfam_core.storage import fit_store
@@ -20,8 +22,14 @@ from metaxfam_core.study.spec import Study
 _MOST_COLUMNS = 200
 
 
+@cached
+def as_modelled(dataset: Dataset) -> Dataset:
+    """Every row, with the inputs that models would see."""
+    return encoded(dataset)
+
+
 def pool_of(dataset: Dataset) -> Pool:
-    return make_pool(dataset).pool
+    return make_pool(as_modelled(dataset)).pool
 
 
 def family_rows(dataset: Dataset, family: str, target: str) -> tuple[np.ndarray, np.ndarray]:
@@ -34,21 +42,26 @@ def family_rows(dataset: Dataset, family: str, target: str) -> tuple[np.ndarray,
 def sample(dataset: Dataset, count: int) -> pd.DataFrame:
     """Rows from all over the dataset as they are stored, indexed by position."""
     rows = np.unique(np.linspace(0, len(dataset.family_index) - 1, count).astype(int))
-    families = np.array(dataset.families)[dataset.family_index[rows]]
+    return stored_rows(dataset, rows, list(dataset.targets))
+
+
+def stored_rows(dataset: Dataset, rows: np.ndarray, targets: list[str]) -> pd.DataFrame:
+    """With these targets and the first features, indexed by position."""
     columns = dataset.columns[:_MOST_COLUMNS]
-    inputs = dataset.inputs[rows].T[: len(columns)]
+    inputs = zip(columns, dataset.inputs[rows].T, strict=False)
     values = [
         dataset.row_origins[rows],
-        families,
-        *(dataset.labels(target)[rows] for target in dataset.targets),
+        np.array(dataset.families)[dataset.family_index[rows]],
+        *(dataset.labels(target)[rows] for target in targets),
+        *(target_kind(dataset.categories.get(name)).readable(each) for name, each in inputs),
     ]
-    names = unique_names(["row", "family", *dataset.targets, *columns])
-    return pd.DataFrame(dict(zip(names, [*values, *inputs], strict=True)), rows)
+    names = unique_names(["row", "family", *targets, *columns])
+    return pd.DataFrame(dict(zip(names, values, strict=True)), rows)
 
 
-def input_columns(dataset: Dataset) -> dict[str, int]:
-    """Each column's position, with those that only say yes or no last."""
-    return {dataset.columns[place]: place for place in profile.column_order(pool_of(dataset))}
+def input_columns(dataset: Dataset) -> list[str]:
+    """Those that models see, with those that only say yes or no last."""
+    return [as_modelled(dataset).columns[at] for at in profile.column_order(pool_of(dataset))]
 
 
 def family_map(dataset: Dataset) -> pd.DataFrame:
@@ -60,10 +73,11 @@ def distributions(dataset: Dataset, target: str, column: str | None = None) -> p
 
     The family with the highest median target comes first.
     """
-    pool, labels = pool_of(dataset), make_pool(dataset).labels
+    pool, labels = pool_of(dataset), make_pool(as_modelled(dataset)).labels
     measures = {target_label(target): labels[target]}
     if column is not None:
-        measures[column] = pool.distinct_inputs[pool.input_index, dataset.columns.index(column)]
+        place = as_modelled(dataset).columns.index(column)
+        measures[column] = pool.distinct_inputs[pool.input_index, place]
     if dataset.kind.is_unit_cell:
         density = pool.distinct_inputs.mean(axis=(1, 2))
         measures["Density (solid fraction)"] = density[pool.input_index]

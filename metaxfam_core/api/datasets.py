@@ -29,7 +29,7 @@ def generate(
 
 def audit(dataset: str) -> pd.DataFrame:
     """Each family's rows, unlabelled rows and duplicates, summed up in `attrs["notes"]`."""
-    loaded = load_dataset(dataset).all_rows
+    loaded = load_dataset(dataset)
     table, total = duplicates.audit(loaded), duplicates.summary(loaded)
     table.attrs["notes"] = [
         *loaded.notes,
@@ -39,9 +39,14 @@ def audit(dataset: str) -> pd.DataFrame:
     return table
 
 
-def export_dataset(dataset: str, path: str | Path | None = None) -> Path:
-    """Write a dataset in a form that `import_data` reads back unchanged."""
+def export_dataset(dataset: str, path: str | Path | None = None, replace: bool = False) -> Path:
+    """Write a dataset in a form that `import_data` reads back unchanged.
+
+    With no `path`, the file is named after the dataset, and overwrites one only with `replace`.
+    """
     file_name, content = dataset_bytes(load_dataset(dataset))
+    if path is None:
+        workspace.check_file_is_free(Path(file_name), replace)
     if Path(path or file_name).suffix.lower() != (suffix := Path(file_name).suffix):
         raise UserError(f"Cannot write {path}. Allowed for this dataset: a {suffix} file.")
     return workspace.write_bytes(Path(path or file_name), content)

@@ -139,7 +139,7 @@ def import_scores(
         if (impossible := (values < lowest) | (values > highest)).any():
             line, value = table.frame.index[impossible][0], values[impossible][0]
             hint = " Give a share from 0 to 1." if metric.bounds == (0, 1) else ""
-            raise UserError(f"{table.place} {line}: {metric.column} cannot be {value:g}.{hint}")
+            raise UserError(f"{table.at(line)}: {metric.column} cannot be {value:g}.{hint}")
         given.append(sorted(_by_key(table, keys, values, metric.column).items()))
         for (target, subset, family), value in given[-1]:
             width = count * metric.kind.totals_a_family
@@ -208,7 +208,7 @@ def _names(
         if (name := spellings.get(text, spellings.get(folded(text)))) is None:
             kind = "family" if column == "unseen" else column.removesuffix("s")
             problem = unknown_name(kind, text, filter(None, known)) if text else _empty(column)
-            raise UserError(f"{table.place} {line}: {problem}")
+            raise UserError(f"{table.at(line)}: {problem}")
         names.append(name)
     return names
 
@@ -233,14 +233,14 @@ def _subsets(table: Table, plan: Plan) -> list[Subset]:
     subsets, longest = [], sum(len(spelling) + 3 for spelling in spellings)
     for line, text in table.column(column).items():
         if not text:
-            raise UserError(f"{table.place} {line}: {_empty(column)}")
+            raise UserError(f"{table.at(line)}: {_empty(column)}")
         short = len(text) <= longest
         names = next(filter(None, (split(text, joiner) for joiner in _JOINERS if short)), None)
         if names is None:
             parts = (part.strip() for part in text.split("+"))
             stranger = next((part for part in parts if folded(part) not in spellings), text)
             problem = unknown_name("family", stranger[:80], families)
-            raise UserError(f"{table.place} {line}: {problem} Join a subset's names with ' + '.")
+            raise UserError(f"{table.at(line)}: {problem} Join a subset's names with ' + '.")
         subsets.append(tuple(sorted(set(map(families.index, names)))))
     return subsets
 
@@ -253,9 +253,7 @@ def _by_key(table: Table, keys: Iterable[Key], values: np.ndarray, column: str) 
     found: dict[Key, float] = {}
     for line, key, value in zip(table.frame.index, keys, values.tolist(), strict=True):
         if not np.isnan(value) and found.setdefault(key, value) != value:
-            raise UserError(
-                f"{table.place} {line}: an earlier row gives this subset another {column}."
-            )
+            raise UserError(f"{table.at(line)}: an earlier row gives this subset another {column}.")
     if not found:
         raise UserError(f"{table.name}: the {column} column is empty. Fill it in first.")
     return found

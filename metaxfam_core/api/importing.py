@@ -67,7 +67,7 @@ def homogenize(
 
 
 def import_data(
-    source: str | Path | pd.DataFrame,
+    source: Source | pd.DataFrame,
     name: str,
     family: str | None = None,
     targets: str | Sequence[str] = (),
@@ -91,18 +91,20 @@ def import_data(
     classes: str | Sequence[str] = (),
     images: bool = False,
     labels: str | Path | pd.DataFrame | None = None,
+    gap: Any = (),
+    clusters: int | None = None,
 ) -> pd.DataFrame:
-    """Add a dataset from cells, `images`, a table file or a DataFrame, and return its audit.
+    """Add a dataset from cells, `images`, table files or a DataFrame, and return its audit.
 
     Features are all other columns, less row ids, unless they are named. A target of text is
     classes, and `classes` names targets whose numbers stand for classes. The options for cells are
     as for `homogenize`, and `folder` picks one part of an archive. `labels` is a table of the
-    families and targets of embeddings or pictures. `attrs["notes"]` says what was set aside.
+    families and targets of embeddings or pictures. `gap` names codes for a missing value, and
+    `clusters` makes that many families from the inputs. `attrs["notes"]` says what was set aside.
     """
     check_dataset_name(name, replace)
-    options = ReadOptions(
-        decimal, sheet, encoding, size, invert, threshold, layout, folder, images, labels, family
-    )
+    pictures = size, invert, threshold, layout, folder, images
+    options = ReadOptions(decimal, sheet, encoding, *pictures, labels, family, as_names(gap))
     with counting(progress, "file") as count:
         content = read_source(source, options, count)
     material = _given(
@@ -110,7 +112,7 @@ def import_data(
     )
     with counting(progress) as count:
         dataset = build_dataset(
-            content, family, targets, features, ignore, count, classes, **material
+            content, family, targets, features, ignore, count, classes, clusters, **material
         )
     add_dataset(dataset, name, replace)
     return audit(name)
@@ -140,13 +142,21 @@ def read_source(
     options: ReadOptions,
     progress: Callable[[int, int], None] | None = None,
 ) -> Table | CellFiles:
+    source = source[0] if isinstance(source, list) and len(source) == 1 else source
     if not isinstance(source, pd.DataFrame) and holds_cells(source, options):
         return read_cells(source, options, progress)
     if options.for_cells:
         raise UserError(
-            f"The {options.for_cells[0]} option applies to cells and images, and this is a table."
+            f"--{options.for_cells[0]} applies to cells and images, and this is a table."
         )
-    return read_table(source, options)
+    table = read_table(source, options)
+    is_lone_matrix = table.how_read.get("format") == "NPY" and "family" not in table.where
+    if (is_lone_matrix and options.labels is None) or not table.single_columns:
+        raise UserError(
+            f"{table.name} holds only numbers. Give --labels a table with the family and the "
+            "targets of each row."
+        )
+    return table
 
 
 def build_dataset(
@@ -157,16 +167,19 @@ def build_dataset(
     ignore: Sequence[str] = (),
     progress: Callable[[int, int], None] | None = None,
     classes: str | Sequence[str] = (),
+    clusters: int | None = None,
     **material: Any,
 ) -> Dataset:
     """Exactly what `add_dataset` will save. `progress(done, total)` counts the cells solved."""
     if isinstance(content, Table):
         if material:
             raise UserError("A material applies to cells, and this is a table.")
-        return dataset_from_table(content, family, targets, features or None, ignore, classes)
-    if features or ignore or (family and "families from" not in content.how_read):
+        return dataset_from_table(
+            content, family, targets, features or None, ignore, classes, clusters
+        )
+    if features or ignore or clusters or (family and "families from" not in content.how_read):
         raise UserError(
-            "Pictures take their families from folders or file names. Name only targets."
+            "Pictures take their families from folders, file names or --labels. Name only targets."
         )
     if material and content.images:
         raise UserError("A material applies to cells, and these are images.")

@@ -103,7 +103,11 @@ def state(listed: ListedStudy) -> State:
     if name not in dataset_names():
         return State("deleted", Progress(0, 0), f"Its dataset, {name}, was deleted. {kept}")
     if not listed.has_its_data:
-        return State("replaced", Progress(0, 0), f"Its dataset, {name}, was replaced. {kept}")
+        return State(
+            "replaced",
+            Progress(0, 0),
+            f"Its dataset, {name}, was replaced, or given new labels. {kept}",
+        )
     group, status = listed.study.id, queue.read_status()
     running = queue.worker_is_running()
     queued = [request for request in queue.pending().values() if request.group == group]

@@ -16,9 +16,10 @@ from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.api import studies
 from metaxfam_core.api.progress import failures_table
 from metaxfam_core.datasets.library import load_dataset
+from metaxfam_core.datasets.parts import default_target
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.storage import workspace
-from metaxfam_core.study.plan import Plan, default_target
+from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.spec import StudyLike, as_study
 

@@ -101,14 +101,24 @@ def delete_dataset(dataset: str, yes: bool = False) -> None:
 
 
 def dataset_users(dataset: str) -> str:
-    """A sentence that names the studies of a dataset, if it has any."""
+    """Sentences that name the studies of a dataset, and of the data that it replaced."""
     users = _studies_of(dataset)
-    return f"It is used by {named(users)}." if users else ""
+    now = f"It is used by {named(users)}." if users else ""
+    return f"{now} {past_users(dataset)}".strip()
+
+
+def past_users(dataset: str) -> str:
+    """If studies were run on data that is no longer here under this name, a sentence says so."""
+    own = (each for each in read_list()[0] if each.study.dataset == dataset)
+    if not (past := [each for each in own if not each.has_its_data]):
+        return ""
+    how = "replaced, or given new labels," if dataset in library.dataset_names() else "deleted"
+    return f"The dataset {dataset} was {how} after {named(past)} ran on it."
 
 
 def check_dataset_name(name: str, replace: bool) -> None:
     """Before any long work: refuse a taken name, and name the studies that use the dataset."""
-    users = dataset_users(name) if name not in library.BUILT_IN else ""
+    users = dataset_users(name) if name not in library.BUILT_IN and _studies_of(name) else ""
     try:
         library.check_name_is_free(name, replace)
     except UserError as error:
@@ -117,8 +127,8 @@ def check_dataset_name(name: str, replace: bool) -> None:
         warnings.warn(f"Replacing the dataset {name!r}. {users}", stacklevel=3)
 
 
-def save_dataset(dataset: Dataset, replace: bool) -> None:
-    with _changing(dataset.name, "replaced"):
+def save_dataset(dataset: Dataset, replace: bool, how: str = "replaced") -> None:
+    with _changing(dataset.name, how):
         library.save_dataset(dataset, replace)
 
 

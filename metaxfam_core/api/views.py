@@ -1,6 +1,6 @@
 """What a page can show of a dataset, what is missing from it, and where its scores came from."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,8 @@ from metaxfam_core.analysis.results import Results, Source, rankable_settings, r
 from metaxfam_core.analysis.scores import Score, scores_of
 from metaxfam_core.analysis.verdicts import MOST_COPIES, copied_share
 from metaxfam_core.api.progress import queued_studies
+from metaxfam_core.datasets import parts
+from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.execution.backends import fit_once
 from metaxfam_core.figures.finding.parts import Step, Story
 from metaxfam_core.figures.finding.story import STEPS
@@ -59,6 +61,22 @@ def deduplicated_study(results: Results) -> Study | None:
     study = replace(study_of(results.plan, results.settings), deduplicate=True)
     ready = (s for s in _built_in().values() if (s.dataset, s.deduplicate) == (study.dataset, True))
     return next((each for each in ready if set(study.models) <= set(each.models)), study)
+
+
+def aimed_at(study: Study, targets: Sequence[str]) -> Study:
+    """For a view of all stored fits: on the rows of the first of these targets that has labels."""
+    dataset = load_dataset(study.dataset)
+    target = next((each for each in targets if each in parts.ready_targets(dataset)), None)
+    usual = parts.default_target(dataset)
+    if target is None or target in parts.studied(dataset, [usual]).targets:
+        return study
+    return replace(study, targets=(target,))
+
+
+def offered_targets(plan: Plan, source: Source = Source.POOL) -> list[str]:
+    """Those of the plan's pool, and for all stored fits also those that have other rows."""
+    ready = parts.ready_targets(load_dataset(plan.study.dataset)) if source == Source.POOL else []
+    return list(dict.fromkeys([*ready, *plan.labelled.labels]))
 
 
 def offered_scores(plan: Plan, source: Source) -> dict[str, Score]:

@@ -37,7 +37,7 @@ class Material:
             raise UserError(
                 f"The void's modulus must be from {LEAST_VOID_RATIO * self.young:g} "
                 f"to the solid's {self.young:g}, not {self.void}. "
-                "The solid is the stiffer phase, and the invert option swaps the two."
+                "The solid is the stiffer phase, and --invert swaps the two."
             )
 
     @property

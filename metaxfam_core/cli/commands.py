@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import metaxfam_core
 from metaxfam_core.cli.grammar import build_parser
-from metaxfam_core.errors import UserError
+from metaxfam_core.errors import UserError, counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,6 +45,7 @@ def _dispatch(args: Namespace) -> None:
         print(f"metaxfam {metaxfam_core.__version__}")
         return
     from metaxfam_core.storage.plugins import LAUNCH_VARIABLE
+    from metaxfam_core.storage.workspace import check_file_is_free
 
     # The dashboard, its worker and every study that is read from a file get these plug-ins.
     os.environ[LAUNCH_VARIABLE] = os.pathsep.join(
@@ -55,7 +56,12 @@ def _dispatch(args: Namespace) -> None:
 
         launch(args.port, args.plugins, args.scheduler)
         return
+    if output := vars(args).get("output") or vars(args).get("path"):
+        check_file_is_free(Path(output), args.replace)
     match args.command, _call(args):
+        case "add-labels", count:
+            verb = "Added or changed" if args.replace else "Added"
+            _say(f"{verb} {counted(count, 'label')} in {args.dataset}.")
         case "run", counts:
             _report_run(counts)
         case "import-scores", count:

@@ -62,11 +62,11 @@ def build_parser() -> ArgumentParser:
     )
     _study(results, scored=True, nargs="+")
     results.add_argument("--table", help=_TABLES)
-    results.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .parquet file")
+    _output(results)
 
     report = command("report", "write a study's results as one offline page", calls="write_report")
     _study(report, scored=True)
-    report.add_argument("-o", "--output", dest="path", required=True, metavar="FILE.html")
+    _output(report, "the .html file to write", dest="path", required=True)
 
     recommend = command("recommend", "list the rows to label next, or the families to use", True)
     recommend.add_argument("dataset")
@@ -83,7 +83,7 @@ def build_parser() -> ArgumentParser:
     )
     recommend.add_argument("--score", help="what the subset should do well on, as for `results`")
     _names(recommend, "--model", "MODEL", "whose stored scores to use", dest="models")
-    recommend.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .parquet file")
+    _output(recommend)
 
     compare = command("compare", "train on a pick of families, and on its alternatives", True)
     predict = command("predict", "train on the labelled rows, and predict the others", True)
@@ -92,10 +92,16 @@ def build_parser() -> ArgumentParser:
         each.add_argument("--target", required=True)
         _names(each, "--families", "FAMILY", "the families to train on", required=each is compare)
         each.add_argument("--preprocessing", help="default: raw")
-        each.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .parquet file")
+        _output(each)
     _names(compare, "--model", "MODEL", "default: forest, and cnn or ridge", dest="models")
     _kept_out(compare)
     predict.add_argument("--model", help="default: forest")
+    predict.add_argument("--rows", metavar="FILE", help="predict this table's rows instead")
+
+    labels = command("add-labels", "add the labels of a filled-in list of rows")
+    labels.add_argument("dataset")
+    labels.add_argument("source", metavar="FILE", help="the list from `recommend --labels`")
+    labels.add_argument("--replace", action="store_true", help="also change existing labels")
 
     generate = command("generate", "draw a new dataset like a built-in one", prints_table=True)
     generate.add_argument("recipe", help="metaxfam22, metaxfam-d or shifted-digits")
@@ -115,9 +121,11 @@ def build_parser() -> ArgumentParser:
     )
     add.add_argument(
         "source",
+        nargs="+",
         metavar="path",
-        help="a folder, zip or stack of cells or images; embeddings in NPY, NPZ or Parquet; "
-        "or a table: text, a workbook, Parquet, ARFF, NPZ or MAT",
+        help="a table: text, a workbook, Parquet, JSON lines, LIBSVM, ARFF, NPZ or MAT; several "
+        "of them, one a family, also as a folder or zip; embeddings; or a folder, zip or stack of "
+        "cells or images",
     )
     _new_name(add)
     add.add_argument(
@@ -131,6 +139,9 @@ def build_parser() -> ArgumentParser:
         help="a table of families and targets, for embeddings or pictures",
     )
     add.add_argument("--family", metavar="COLUMN", help="a table's family column")
+    add.add_argument(
+        "--clusters", type=int, metavar="N", help="with no such column, make N families by k-means"
+    )
     _names(
         add,
         "--target",
@@ -147,8 +158,15 @@ def build_parser() -> ArgumentParser:
     )
     _names(add, "--classes", "COLUMN", "targets whose numbers stand for classes")
     _names(add, "--ignore", "COLUMN", "columns that are not features")
-    add.add_argument("--decimal", choices=[".", ","], help="settles an ambiguous decimal mark")
-    add.add_argument("--sheet", help="a workbook's sheet (default: the fullest)")
+    for each in (add, labels, predict):
+        each.add_argument("--decimal", choices=[".", ","], help="settles an ambiguous decimal mark")
+        each.add_argument("--sheet", help="a workbook's sheet (default: the fullest)")
+        each.add_argument(
+            "--gap",
+            action="append",
+            metavar="VALUE",
+            help="a code for a missing value, such as -9999, or COLUMN=VALUE; may be repeated",
+        )
     add.add_argument("--folder", help="import only this folder of an archive")
     _cells(add)
 
@@ -156,13 +174,13 @@ def build_parser() -> ArgumentParser:
         "export", "write a dataset in a form that imports back unchanged", calls="export_dataset"
     )
     export.add_argument("dataset")
-    export.add_argument("-o", "--output", dest="path", metavar="FILE")
+    _output(export, "default: named after the dataset", dest="path")
 
     subsets = command(
         "subsets", "list a study's subsets, to train a model elsewhere", True, "planned_subsets"
     )
     _study(subsets)
-    subsets.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .parquet file")
+    _output(subsets)
 
     scores = command("import-scores", "add a model that was trained elsewhere")
     _study(scores)
@@ -181,7 +199,7 @@ def build_parser() -> ArgumentParser:
         help="a table of families and cost, and optionally target and model",
     )
     _new_name(costs)
-    for each in (add, scores, costs):
+    for each in (add, labels, predict, scores, costs):
         each.add_argument("--encoding", help="of a text file, such as cp1250 (default: worked out)")
 
     command("studies", "list your studies, and how far each has come", True, "list_studies")
@@ -221,6 +239,13 @@ def _study(parser: ArgumentParser, scored: bool = False, **more: Any) -> None:
 
 def _names(parser: ArgumentParser, flag: str, metavar: str, summary: str, **more: Any) -> None:
     parser.add_argument(flag, action="extend", nargs="+", metavar=metavar, help=summary, **more)
+
+
+def _output(
+    parser: ArgumentParser, summary: str = "write a .csv or .parquet file", **more: Any
+) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help=summary, **more)
+    parser.add_argument("--replace", action="store_true", help="overwrite that file if it exists")
 
 
 def _kept_out(parser: ArgumentParser) -> None:

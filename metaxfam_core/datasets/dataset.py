@@ -1,6 +1,6 @@
 """The Dataset type: families of rows, with inputs and named targets."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -44,18 +44,32 @@ class PackedCells:
 
 
 @dataclass(frozen=True, eq=False)
+class Given:
+    """What a user's table held besides the inputs and targets. `own_rows.py` writes and reads it.
+
+    `content` is Parquet with all of their rows, and `places` finds each row of the dataset in it.
+    """
+
+    columns: tuple[str, ...]
+    places: np.ndarray
+    content: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Rows are grouped by family, in the order of `families`.
 
     `inputs` is either cells, uint8 of shape (rows, height, width) with 1 = solid and row index y
     pointing up, or a table, floats of shape (rows, columns) with NaN for a gap, or `images`.
-    Targets are finite. One that has names in `classes` holds positions among those names.
+    A target is NaN where a row has no label. A target that has names in `classes`, and a column
+    that has names in `categories`, hold positions among those names.
     `about` is JSON that says where the rows came from. Its "rows_per_family", if present,
     is the number of rows that a study uses by default. Cells that were read from disk stay packed,
     since a server keeps them for as long as it runs.
 
-    These are the rows that studies use. Those that still wait for labels are in `all_rows`.
-    `origins` says where each row came from: a table's data row counted from 0, or a cell's file.
+    `origins` says where each row came from: a table's data row counted from 0, a DataFrame's
+    index, or a cell's file. `parts.py` decides which rows take part for a target, unless the
+    dataset is `fixed`: studies then use those families' fully labelled rows, in the stored order.
     """
 
     name: str
@@ -66,15 +80,17 @@ class Dataset:
     columns: tuple[str, ...] = ()
     about: dict[str, Any] = field(default_factory=dict)
     origins: np.ndarray | None = None
-    with_unlabelled: "Dataset | None" = None
     images: bool = False
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    given: Given | None = None
+    fixed: tuple[str, ...] | None = None
 
     @cached_property
     def id(self) -> str:
         """A hash of the content, whatever the name."""
         inputs, rows = self.kind.pack(self.inputs), self.family_index.astype(np.int64)
-        labels = [*self.targets.values(), *filter(None, [self.classes])]
+        labels = [*self.targets.values(), *filter(None, [self.classes, self.categories])]
         return digest(self.families, list(self.targets), rows, inputs, *labels)
 
     @property
@@ -83,9 +99,10 @@ class Dataset:
 
     @property
     def key(self) -> tuple[object, ...]:
-        """What its cached pools and audits depend on."""
+        """What its cached parts, pools and audits depend on."""
         about = self.about.get("rows_per_family"), "recipe" in self.about
-        return self.id, self.inputs.shape, self.images, *about
+        parts = self.columns, self.fixed, self.given is None
+        return self.id, self.name, self.inputs.shape, self.images, *about, *parts
 
     def kind_of(self, target: str) -> TargetKind:
         return target_kind(self.classes.get(target))
@@ -110,11 +127,6 @@ class Dataset:
         return np.bincount(self.family_index, minlength=len(self.families))
 
     @property
-    def all_rows(self) -> "Dataset":
-        """Every row and family that was kept, with NaN for a missing label."""
-        return self.with_unlabelled or self
-
-    @property
     def is_labelled(self) -> np.ndarray:
         """Whether each row has a value for every target."""
         return np.asarray(np.isfinite(list(self.targets.values())).all(axis=0))
@@ -124,29 +136,32 @@ class Dataset:
         """`origins`, or each row's position if the dataset was generated or never stored them."""
         return np.arange(len(self.family_index)) if self.origins is None else self.origins
 
-    def labelled_part(self, families: Collection[str]) -> "Dataset":
-        """The labelled rows of these families, with this dataset as their `all_rows`."""
-        is_chosen = np.array([family in families for family in self.families])
-        rows = np.flatnonzero(is_chosen[self.family_index] & self.is_labelled)
-        if len(rows) == len(self.family_index):
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """These rows, which are grouped by family, and the families that they belong to."""
+        if np.array_equal(rows, np.arange(len(self.family_index))):
             return self
+        is_kept = np.bincount(self.family_index[rows], minlength=len(self.families)) > 0
         return replace(
             self,
-            families=tuple(family for family in self.families if family in families),
-            family_index=(np.cumsum(is_chosen, dtype=np.int32) - 1)[self.family_index[rows]],
+            families=tuple(np.array(self.families, object)[is_kept]),
+            family_index=(np.cumsum(is_kept, dtype=np.int32) - 1)[self.family_index[rows]],
             inputs=self.inputs[rows],
             targets={name: values[rows] for name, values in self.targets.items()},
             origins=self.row_origins[rows],
-            with_unlabelled=self,
+            given=self.given and replace(self.given, places=self.given.places[rows]),
         )
 
     def description(self) -> dict[str, Any]:
-        """All but the arrays of `all_rows`, as JSON for a stored or exported file."""
-        whole = self.all_rows
-        names = {"families": whole.families, "targets": list(self.targets), "columns": self.columns}
-        origins = {} if whole.origins is None else {"origins": whole.origins.tolist()}
-        kinds = {"images": self.images, "classes": self.classes}
-        return names | {"about": self.about} | origins | {k: v for k, v in kinds.items() if v}
+        """All but the arrays, as JSON for a stored or exported file."""
+        names = {"families": self.families, "targets": list(self.targets), "columns": self.columns}
+        optional = {
+            "origins": None if self.origins is None else self.origins.tolist(),
+            "images": self.images,
+            "classes": self.classes,
+            "categories": self.categories,
+        }
+        rest = {"about": self.about, "studied": self.fixed}
+        return names | rest | {key: value for key, value in optional.items() if value}
 
     @classmethod
     def described(
@@ -159,6 +174,7 @@ class Dataset:
     ) -> "Dataset":
         """From a `description` and its arrays. `labels` has one row a target."""
         origins = description.get("origins")
+        fixed = description.get("studied", description["families"])
         return cls(
             name,
             tuple(description["families"]),
@@ -167,10 +183,16 @@ class Dataset:
             dict(zip(description["targets"], labels, strict=True)),
             tuple(description["columns"]),
             description["about"],
-            np.array(origins, int if isinstance(origins[0], int) else object) if origins else None,
+            np.array(origins, object if isinstance(origins[0], str) else None) if origins else None,
             images=bool(description.get("images")),
-            classes={name: tuple(names) for name, names in description.get("classes", {}).items()},
+            classes=named_tuples(description.get("classes", {})),
+            categories=named_tuples(description.get("categories", {})),
+            fixed=None if fixed is None else tuple(fixed),
         )
+
+
+def named_tuples(names: Mapping[str, Iterable[object]]) -> dict[str, tuple[str, ...]]:
+    return {key: tuple(map(str, each)) for key, each in names.items()}
 
 
 def distinct_rows(inputs: np.ndarray | PackedCells) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,5 @@
 """A dataset without its duplicates, and a control of the same size that keeps them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from metaxfam_core.datasets.dataset import LEAST_FAMILIES, LEAST_FAMILY_ROWS, Dataset, distinct_rows
@@ -28,13 +26,4 @@ def deduplicated(dataset: Dataset, as_control: bool) -> Dataset:
         members = (np.flatnonzero(dataset.family_index == family) for family in range(len(counts)))
         drawn = [random.permutation(each)[:n] for each, n in zip(members, counts, strict=True)]
         rows = np.sort(np.concatenate(drawn))
-    rows = rows[is_kept[dataset.family_index[rows]]]
-    return replace(
-        dataset,
-        families=tuple(np.array(dataset.families, object)[is_kept]),
-        family_index=(np.cumsum(is_kept) - 1)[dataset.family_index[rows]],
-        inputs=dataset.inputs[rows],
-        targets={name: values[rows] for name, values in dataset.targets.items()},
-        origins=dataset.row_origins[rows],
-        with_unlabelled=None,
-    )
+    return dataset.take(rows[is_kept[dataset.family_index[rows]]])

@@ -89,6 +89,7 @@ def shifted_digits(seed: int, name: str) -> Dataset:
         targets={"digit": digits.target[rows].astype(float)},
         about={"recipe": RECIPE, "seed": seed, "credit": CREDIT},
         origins=rows,
+        fixed=tuple(FAMILIES),
         images=True,
         classes={"digit": tuple(map(str, digits.target_names))},
     )

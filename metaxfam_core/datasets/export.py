@@ -10,7 +10,8 @@ import pandas as pd
 
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.importing.manifest import MANIFEST, manifest_bytes
-from metaxfam_core.datasets.importing.tables.values import FORMULA_START, unique_names
+from metaxfam_core.datasets.importing.tables.values import FORMULA_START, as_text, unique_names
+from metaxfam_core.datasets.own_rows import all_own_rows, own_columns
 from metaxfam_core.errors import unknown_name
 
 TABLE_FORMATS = ("csv", "parquet")
@@ -21,7 +22,7 @@ def dataset_bytes(dataset: Dataset) -> tuple[str, bytes]:
     """A file that imports back unchanged: a zip in the archives' layout, or a Parquet table."""
     suffix = dataset.kind.export_suffix
     write = {".zip": _cells_zip, ".parquet": _table_parquet}[suffix]
-    return dataset.name + suffix, write(dataset.all_rows)
+    return dataset.name + suffix, write(dataset)
 
 
 def table_bytes(frame: pd.DataFrame, format: str, encoding: str = "utf-8-sig") -> bytes:
@@ -58,9 +59,11 @@ def _inert(value: object) -> object:
 
 def _cells_zip(dataset: Dataset) -> bytes:
     labels = np.column_stack(list(dataset.targets.values()))
+    own = own_columns(dataset, np.arange(len(labels)))[1]
+    others = {name: list(as_text(own[name])) for name in own if name not in dataset.targets}
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as archive:
-        archive.writestr(ZipInfo(MANIFEST), manifest_bytes(dataset), ZIP_DEFLATED)
+        archive.writestr(ZipInfo(MANIFEST), manifest_bytes(dataset, others=others), ZIP_DEFLATED)
         for place, family in enumerate(dataset.families):
             # The number keeps the order. The manifest has the name, which may not suit a file.
             stem = f"{place + 1:03}_" + re.sub(r"\W+", "_", family, flags=re.ASCII)[:40]
@@ -77,14 +80,17 @@ def _table_parquet(dataset: Dataset) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    families = pa.array(dataset.families).take(dataset.family_index)
-    labels = [
-        pa.array(np.asarray(dataset.labels(each)), from_pandas=True) for each in dataset.targets
-    ]
-    table = pa.table(
-        [families, *labels, *np.transpose(dataset.inputs)],
-        names=unique_names(["family", *dataset.targets, *dataset.columns]),
-        metadata={MANIFEST: manifest_bytes(dataset)},
-    )
-    pq.write_table(table, buffer := io.BytesIO())
+    if dataset.given:
+        frame, names = all_own_rows(dataset)
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+        manifest = manifest_bytes(dataset, own_names=names, origins=[], categories={})
+    else:
+        families = pa.array(dataset.families).take(dataset.family_index)
+        labels = (np.asarray(dataset.labels(each)) for each in dataset.targets)
+        table = pa.table(
+            [families, *(pa.array(c, from_pandas=True) for c in labels), *dataset.inputs[:].T],
+            names=unique_names(["family", *dataset.targets, *dataset.columns]),
+        )
+        manifest = manifest_bytes(dataset)
+    pq.write_table(table.replace_schema_metadata({MANIFEST: manifest}), buffer := io.BytesIO())
     return buffer.getvalue()

@@ -83,6 +83,7 @@ def generate_dataset(
         inputs=cells,
         targets=dict(zip(STIFFNESS_NAMES, stiffness.T.copy(), strict=True)),
         about=about,
+        fixed=plan.families,
     )
 
 

@@ -1,10 +1,11 @@
 """Datasets by name: the built-in ones in the package, and the user's in the workspace."""
 
+from dataclasses import replace as changed
 from pathlib import Path
 
 import numpy as np
 
-from metaxfam_core.datasets.dataset import Dataset, PackedCells
+from metaxfam_core.datasets.dataset import Dataset, Given, PackedCells
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.storage import workspace
 from metaxfam_core.storage.archive import read_archive, write_archive
@@ -41,22 +42,24 @@ def check_name_is_free(name: str, replace: bool = False) -> None:
             raise UserError(f"{taken!r} is a built-in dataset. Choose another name.")
         if not replace or taken != name:
             raise UserError(
-                f"A dataset named {taken!r} exists. Choose another name, or ask to replace it."
+                f"A dataset named {taken!r} exists. Choose another name, or use --replace."
             )
 
 
 def save_dataset(dataset: Dataset, replace: bool = False) -> Path:
     check_name_is_free(dataset.name, replace)
     path = workspace.writable_folder("datasets") / f"{dataset.name}.npz"
-    whole = dataset.all_rows
-    header = dataset.description() | {"shape": whole.inputs.shape, "studied": dataset.families}
+    header = dataset.description() | {"shape": dataset.inputs.shape}
     arrays = {
-        "family_index": whole.family_index.astype(np.int32),
-        "inputs": whole.kind.pack(whole.inputs),
-        "targets": np.array(list(whole.targets.values()), np.float64),
+        "family_index": dataset.family_index.astype(np.int32),
+        "inputs": dataset.kind.pack(dataset.inputs),
+        "targets": np.array(list(dataset.targets.values()), np.float64),
     }
+    if given := dataset.given:
+        header["given"] = given.columns
+        arrays |= {"places": given.places, "given": given.content}
     # Compressing a table's floats takes longer than all the rest of its import, and saves little.
-    write_archive(path, header, arrays, compress=whole.kind.is_picture)
+    write_archive(path, header, arrays, compress=dataset.kind.is_picture)
     return path
 
 
@@ -73,5 +76,7 @@ def _read(path: Path, _state: object) -> Dataset:
     inputs: np.ndarray | PackedCells = arrays["inputs"]
     if len(shape) == 3 and not header.get("images"):
         inputs = PackedCells(np.unpackbits(inputs, count=np.prod(shape)).reshape(shape))
-    whole = Dataset.described(path.stem, header, arrays["family_index"], inputs, arrays["targets"])
-    return whole.labelled_part(header.get("studied", whole.families))
+    read = Dataset.described(path.stem, header, arrays["family_index"], inputs, arrays["targets"])
+    if "given" not in header:
+        return read
+    return changed(read, given=Given(tuple(header["given"]), arrays["places"], arrays["given"]))

@@ -8,9 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from metaxfam_core.datasets.dataset import LEAST_FAMILIES, LEAST_FAMILY_ROWS, Dataset, distinct_rows
+from metaxfam_core.datasets.dataset import Dataset, distinct_rows
 from metaxfam_core.datasets.kinds import InputKind, TargetKind, input_kind, target_kind
-from metaxfam_core.errors import UserError
 from metaxfam_core.storage.cache import cached
 from metaxfam_core.storage.digest import digest
 
@@ -136,12 +135,7 @@ def make_pool(
     pilot_size: int = PILOT_SIZE,
     pilot_seed: int = 0,
 ) -> LabelledPool:
-    if dataset.with_unlabelled and len(dataset.families) < LEAST_FAMILIES:
-        raise UserError(
-            f"{dataset.name} has too few labels to study. That takes {LEAST_FAMILIES} families "
-            f"with {LEAST_FAMILY_ROWS} or more labelled rows each, and it has "
-            f"{len(dataset.families)}. Label more rows, and import it again under the same name."
-        )
+    """Of a part of a dataset, from `parts.py`."""
     return _make_pool(dataset, rows_per_family, pilot_size, pilot_seed)
 
 

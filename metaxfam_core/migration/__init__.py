@@ -14,6 +14,8 @@ from dataclasses import replace
 from filelock import FileLock
 
 from metaxfam_core.criteria.uploaded import costs_folder
+from metaxfam_core.datasets.library import dataset_names, load_dataset
+from metaxfam_core.datasets.parts import studied_rows
 from metaxfam_core.errors import UserError
 from metaxfam_core.migration.fits import migrate_fits
 from metaxfam_core.storage import workspace
@@ -49,12 +51,16 @@ def migrate() -> None:
 
 
 def _move_costs() -> None:
-    """Release 0.1.0 filed uploaded costs under the dataset's name. Those under its content win."""
-    for path in list(workspace.folder("costs").glob("[!@]*/*.json")):
-        with suppress(UserError):  # The dataset may be damaged or gone.
-            moved = workspace.writable_folder(costs_folder(path.parent.name)) / path.name
-            if not moved.exists():
-                path.replace(moved)
+    """Release 0.2.0 filed uploaded costs under the studied rows, and 0.1.0 under the name."""
+    costs = workspace.folder("costs")
+    for name in dataset_names() if costs.exists() else ():
+        with suppress(UserError):  # The dataset may be damaged.
+            dataset = load_dataset(name)
+            studied = dataset.take(studied_rows(dataset, []))
+            for path in [*costs.glob(f"@{studied.id}/*.json"), *costs.glob(f"{name}/*.json")]:
+                if not (copy := workspace.writable_folder(costs_folder(name)) / path.name).exists():
+                    workspace.write_bytes(copy, path.read_bytes())
+            shutil.rmtree(costs / name, ignore_errors=True)
 
 
 def _rewrite_imported_scores() -> None:

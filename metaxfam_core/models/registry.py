@@ -203,8 +203,8 @@ def needs_classes(name: str, target: str = "") -> UserError:
     named = f" {target!r}" if target else ""
     return UserError(
         f"{name} is a classifier, and the target{named} holds numbers, "
-        "which are scored by R². If they stand for classes, import the data again with "
-        "`--classes COLUMN`, or `classes=` in Python."
+        "which are scored by R². If they stand for classes, import the data again "
+        "and name it in --classes."
     )
 
 

@@ -30,6 +30,6 @@ def decoded(content: bytes, name: str, encoding: str | None = None) -> tuple[str
     if found.original_encoding not in _ENCODINGS or found.contains_replacement_characters:
         raise UserError(
             f"{name} is not UTF-8, UTF-16 or Windows-1252 text. "
-            "Save it as UTF-8, or name its encoding."
+            "Save it as UTF-8, or name its encoding in --encoding."
         )
     return str(found.unicode_markup), _ENCODINGS[found.original_encoding]

@@ -60,6 +60,11 @@ def checked_name(kind: str, name: str) -> str:
     return name
 
 
+def check_file_is_free(path: Path, replace: bool) -> None:
+    if path.is_file() and not replace:
+        raise UserError(f"{path} exists. Choose another name, or overwrite it with --replace.")
+
+
 def check_format(found: int, source: object) -> None:
     if found > FORMAT:
         raise UserError(

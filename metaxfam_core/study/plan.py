@@ -9,6 +9,7 @@ from math import comb
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.deduplicate import deduplicated
 from metaxfam_core.datasets.library import load_dataset
+from metaxfam_core.datasets.parts import default_target, every_row, studied
 from metaxfam_core.datasets.pool import LabelledPool, Pool, make_pool
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.models.preprocessing import checked_preprocessing
@@ -102,7 +103,9 @@ class Plan:
 
     def family_indices(self, names: Iterable[str]) -> Subset:
         families = self.labelled.families
-        return tuple(sorted({families.index(name) for name in _known(self.labelled.pool, names)}))
+        return tuple(
+            sorted({families.index(name) for name in known_families(self.labelled.pool, names)})
+        )
 
     def family_label(self, name: str) -> str:
         return self.labelled.pool.family_label(name)
@@ -113,30 +116,42 @@ class Plan:
 
 def pool_of(study: Study, all_rows: bool = False) -> LabelledPool:
     """With `all_rows`, the pool is the whole dataset, with NaN for a missing label: for advice."""
-    dataset, rows = load_dataset(study.dataset), study.rows_per_family
+    whole, rows = load_dataset(study.dataset), study.rows_per_family
+    targets = study.targets or (default_target(whole),)
     if all_rows:
-        dataset, rows = dataset.all_rows, len(dataset.all_rows.family_index)
+        dataset, rows = every_row(whole, targets)[0], len(whole.family_index)
     elif study.deduplicate:
-        dataset = deduplicated(dataset, study.deduplicate == "control")
+        dataset = deduplicated(studied(whole, targets), study.deduplicate == "control")
+    else:
+        dataset = studied(whole, targets)
     return make_pool(dataset, rows, study.pilot_size, study.pilot_seed)
 
 
 def make_plan(study: Study, all_rows: bool = False) -> Plan:
     """Any mistake in the study, or a size past the limits, raises UserError at once."""
     dataset, labelled = load_dataset(study.dataset), pool_of(study, all_rows)
-    trainable = trainable_models(study.plugins)
-    models = {
-        name: trainable.get(name, model)
-        for name, model in (trainable | _imported_models(labelled)).items()
-        if (dataset.kind.is_picture or not model.images)
-    }
     study = replace(
         _among(study, dataset, labelled.families) if study.deduplicate else study,
         targets=study.targets or (default_target(dataset),),
-        models=study.models or dataset.kind.default_models,
-        preprocessing=tuple(checked_preprocessing(p, dataset.kind) for p in study.preprocessing),
     )
-    return _scoped(Plan(study, labelled, Scope(()), models))
+    return _scoped(plan_on(labelled, study))
+
+
+def plan_on(labelled: LabelledPool, study: Study) -> Plan:
+    """The study's models and preprocessing for this pool, with no subsets yet."""
+    kind, trainable = labelled.pool.kind, trainable_models(study.plugins)
+    models = {
+        name: trainable.get(name, model)
+        for name, model in (trainable | _imported_models(labelled)).items()
+        if (kind.is_picture or not model.images)
+    }
+    study = replace(
+        study,
+        models=study.models or kind.default_models,
+        preprocessing=tuple(checked_preprocessing(p, kind) for p in study.preprocessing),
+    )
+    _check_models(plan := Plan(study, labelled, Scope(()), models))
+    return plan
 
 
 def study_of(plan: Plan, settings: list[Setting]) -> Study:
@@ -145,10 +160,6 @@ def study_of(plan: Plan, settings: list[Setting]) -> Study:
     return replace(
         plan.study, targets=targets, models=models, preprocessing=inputs, budgets=budgets
     )
-
-
-def default_target(dataset: Dataset) -> str:
-    return "C22" if "C22" in dataset.targets else next(iter(dataset.targets))
 
 
 def core_count() -> int:
@@ -161,26 +172,27 @@ def core_count() -> int:
 def _scoped(plan: Plan) -> Plan:
     """With its families and budgets filled in, and everything checked."""
     named = plan.study.families, plan.study.test_families
-    families, tested = (_known(plan.labelled.pool, each) for each in named)
+    families, tested = (known_families(plan.labelled.pool, each) for each in named)
     scope = Scope(*map(plan.family_indices, (families or plan.labelled.families, tested)))
     budgets = plan.study.budgets or (scope.usual_budget(2),)
     study = replace(plan.study, families=families, test_families=tested, budgets=budgets)
     plan = replace(plan, study=study, scope=scope)
-    _check_names(plan)
     _check_size(plan)
     return plan
 
 
 def _among(study: Study, everyone: Dataset, kept: tuple[str, ...]) -> Study:
     """The study less the families that have too few rows without their duplicates."""
-    named, tested = (_known(everyone, each) for each in (study.families, study.test_families))
+    named, tested = (
+        known_families(everyone, each) for each in (study.families, study.test_families)
+    )
     families = tuple(name for name in named if name in kept)
     if lost := [name for name in (*tested, *(families or named)) if name not in kept]:
         raise UserError(f"Without duplicates, too few rows remain in {', '.join(lost)}.")
     return replace(study, families=families)
 
 
-def _known(data: Dataset | Pool, names: Iterable[str]) -> tuple[str, ...]:
+def known_families(data: Dataset | Pool, names: Iterable[str]) -> tuple[str, ...]:
     """The families' own names, from those or from the words that pages show."""
     families = data.families
     spellings = {spell(name): name for spell in (data.family_label, str) for name in families}
@@ -204,11 +216,8 @@ def _imported_models(labelled: LabelledPool) -> dict[str, ModelClass]:
     }
 
 
-def _check_names(plan: Plan) -> None:
+def _check_models(plan: Plan) -> None:
     study = plan.study
-    for target in study.targets:
-        if target not in plan.labelled.labels:
-            raise unknown_name("target", target, plan.labelled.labels)
     for model in study.models:
         if model not in plan.models:
             error = unknown_name("model for this dataset", model, plan.models)

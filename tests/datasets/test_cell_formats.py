@@ -105,7 +105,7 @@ def test_a_picture_of_one_level_takes_its_phase_from_the_others(solid, void):
 def test_photographs_and_digits_are_cells_only_on_request():
     digit = (load_digits().images[0] * 15).astype(np.uint8)
     for pixels in (load_sample_image("china.jpg")[::4, ::4], digit):
-        with pytest.raises(mx.UserError, match=r"not a picture of two phases.*threshold option"):
+        with pytest.raises(mx.UserError, match=r"not a picture of two phases.*--threshold"):
             read_cell_file(("a.png", picture(pixels)))
     found = read_cell_file(("a.png", picture(digit)), ReadOptions(threshold=100))
     np.testing.assert_array_equal(found[0], digit[::-1] < 100)
@@ -134,7 +134,7 @@ def test_a_stack_is_read_in_any_layout_and_a_doubt_is_named(name):
     found = read_cell_file((name, content), ReadOptions(layout=layout))
     np.testing.assert_array_equal(found, STACK)
     if layout:
-        with pytest.raises(mx.UserError, match=f"12 .*cells of 16 × 16.*layout option.*'{layout}'"):
+        with pytest.raises(mx.UserError, match=f"12 .*cells of 16 × 16.*--layout.*'{layout}'"):
             read_cell_file((name, content))
 
 
@@ -181,7 +181,7 @@ def test_an_archive_with_the_same_families_twice_asks_which():
             for part, array in (("X", cells), ("frac", cells.mean(axis=(1, 2))))
         }
     )
-    with pytest.raises(mx.UserError, match=r"'top/data_clean', 'top/metaxfam_d'.*folder option"):
+    with pytest.raises(mx.UserError, match=r"'top/data_clean', 'top/metaxfam_d'.*--folder"):
         read_cells(source)
     found = read_cells(source, ReadOptions(folder="metaxfam_d"))
     np.testing.assert_array_equal(found.cells, [*STACK[5:], *STACK[5:]])

@@ -100,7 +100,7 @@ def test_a_folder_and_a_cluttered_zip_agree(tmp_path, home):
         np.testing.assert_array_equal(found.cells, CELLS)
         assert found.families.tolist() == [name[0] for name in NAMES]
     assert "w/cover.png" in found.notes[0]
-    assert not holds_cells("table.csv")
+    assert not holds_cells(("table.csv", b"a,b"))
     assert not home.exists()
 
 
@@ -147,7 +147,7 @@ def test_symmetric_families_stay_and_slack_cells_are_reported():
         ("a/z.txt", b"0,1\n1,2", "line 2, holds 2"),
         ("a/z.txt", b"0,1\n1,x", "line 2, holds 'x'"),
         ("a/z.txt", b"0,1,1\n1,1", "2 pixels, not 3"),
-        ("a/z.txt", b"0,1\n1,1", "size option"),
+        ("a/z.txt", b"0,1\n1,1", "--size"),
         ("a/z.png", b"no picture", "Cannot read a/z.png"),
         ("a/z.npy", npy(np.array([{}])), "holds object values"),
         ("a/z.npy", npy(np.ones((500, 6, 6)))[:300], "cut short"),

@@ -122,7 +122,7 @@ def test_stacks_in_every_layout_give_one_dataset(tmp_path):
 def test_stacks_share_one_scale(tmp_path):
     tops = {"a": 1000, "b": 2000, "c": 4000}
     files = {f"{name}.npy": npy(np.full((8, 5, 5), top, np.uint16)) for name, top in tops.items()}
-    whole = imported(zipped(tmp_path, files), targets="later").all_rows
+    whole = imported(zipped(tmp_path, files), targets="later")
     assert whole.inputs[::8, 0, 0].tolist() == [64, 128, 255]
 
 
@@ -130,10 +130,10 @@ def test_stacks_share_one_scale(tmp_path):
 def test_an_export_imports_back_unchanged(images, tmp_path):
     files = folders(images=images) | {f"new/{at}.png": picture(images[at]) for at in range(3)}
     original = imported(zipped(tmp_path, files), size=images.shape[2])
-    assert original.all_rows.is_labelled.sum() == len(original.all_rows.inputs) - 3
+    assert original.is_labelled.sum() == len(original.inputs) - 3
     copy = imported(mx.export_dataset("d", tmp_path / "d.zip"), images=False)
     assert copy is not original
-    assert (copy.id, copy.all_rows.id) == (original.id, original.all_rows.id)
+    assert copy.id == original.id
     assert imported(tmp_path / "d.zip", size=4).classes == {"class": ("cat", "dog")}
 
 

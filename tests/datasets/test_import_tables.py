@@ -11,7 +11,9 @@ from metaxfam_core.datasets.importing.arrays import dataset_from_arrays
 from metaxfam_core.datasets.importing.options import ReadOptions
 from metaxfam_core.datasets.importing.tables.columns import table_of
 from metaxfam_core.datasets.importing.tables.formats import read_table
-from metaxfam_core.datasets.importing.tables.roles import dataset_from_table, suggest_columns
+from metaxfam_core.datasets.importing.tables.roles import dataset_from_table
+from metaxfam_core.datasets.importing.tables.suggestions import suggest_columns
+from metaxfam_core.datasets.parts import encoded
 from metaxfam_core.errors import UserError
 
 FAMILIES = ("1.1", "1.10", "NA", "Zürich")
@@ -99,7 +101,7 @@ SOURCES = {
 
 @pytest.mark.parametrize("spelling", SOURCES)
 def test_every_spelling_gives_the_values_that_were_saved(spelling):
-    dataset, frame = build(read_table(SOURCES[spelling])), sample()
+    dataset, frame = encoded(build(read_table(SOURCES[spelling]))), sample()
     kinds = sorted(set(frame["kind"]))
     expected = [45296 + 5 * np.arange(36), frame["width"], *(frame["kind"] == k for k in kinds)]
     assert dataset.families == FAMILIES
@@ -136,7 +138,7 @@ def test_a_narrow_table_of_costs(separator):
 
 def test_an_ambiguous_mark_needs_the_option_or_another_column():
     text = "name;x\na;1,234\nb;5,678\n"
-    with pytest.raises(UserError, match=r"line 2: '1,234'.*decimal option"):
+    with pytest.raises(UserError, match=r"line 2: '1,234'.*--decimal"):
         table(text).numbers("x")
     assert table(text, decimal=",").numbers("x")[0] == 1.234
     assert table(text, decimal=".").numbers("x")[0] == 1234
@@ -177,12 +179,12 @@ def test_what_is_set_aside_is_counted():
     frame = pd.concat([sample(), extra], ignore_index=True)
     frame = frame.assign(n=range(len(frame)), unit="mm", twin=2 * frame["y"])
     imported = build(frame)
-    assert imported.families == FAMILIES
+    assert set(imported.families) == {*FAMILIES, "small", "flat"}
     for phrase in [
         "1 row with no family",
         "1 unlabelled row, with no value for 'y'",
         "fewer than 8 labelled rows (7 rows): 'small'",
-        "no target varies (8 rows): 'flat'",
+        "too constant to have an R² in 'flat'",
         "row id: 'n'",
         "no variation: 'unit'",
         "'twin' nearly gives 'y' away",
@@ -195,7 +197,7 @@ def test_what_is_set_aside_is_counted():
 
 def test_text_features_have_bounded_width():
     frame = pd.concat([sample()] * 4).assign(town=[f"town {row % 70}" for row in range(144)])
-    assert len(build(frame, features="town").columns) == 32
+    assert len(encoded(build(frame, features="town")).columns) == 32
 
 
 def test_suggestions():

@@ -12,6 +12,7 @@ from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.datasets.pool import make_pool
 from metaxfam_core.figures.families import histograms
 from metaxfam_core.models.preprocessing import model_inputs, prepare
+from metaxfam_core.study.plan import pool_of
 from tests.support import table_dataset
 
 RANDOM = np.random.default_rng(0)
@@ -87,8 +88,8 @@ def test_a_table_of_classes_keeps_gaps_and_exports_back_unchanged(tmp_path):
     assert any("'copy' nearly gives 'grade' away" in note for note in audit.attrs["notes"])
     mx.import_data(mx.export_dataset("d", tmp_path / "d.parquet"), "back")
     assert list(pd.read_parquet(tmp_path / "d.parquet").sign[:3]) == ["+", "-", "=A1"]
-    assert load_dataset("back").all_rows.id == dataset.all_rows.id
-    assert make_pool(load_dataset("back")).id == make_pool(dataset).id
+    assert load_dataset("back").id == dataset.id
+    assert pool_of(mx.Study("back")).id == pool_of(mx.Study("d")).id
 
 
 def test_a_tables_classes_ignore_letter_case_unless_they_are_letters():
@@ -98,7 +99,7 @@ def test_a_tables_classes_ignore_letter_case_unless_they_are_letters():
     frame = pd.DataFrame({"site": FAMILIES, "x": GREY[:, 0, 0], "word": words, "letter": letters})
     notes = mx.import_data(frame, "d", "site", ["word", "letter"], features="x").attrs["notes"]
     assert load_dataset("d").classes == {"word": ("cat", "dog"), "letter": ("A", "B", "a", "b")}
-    assert "only in letter case for one: 'cat'" in " ".join(notes)
+    assert "'Cat' into 'cat'" in " ".join(notes)
 
 
 @pytest.mark.parametrize(

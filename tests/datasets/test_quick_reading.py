@@ -15,7 +15,7 @@ PIECES = [";", ";", ";", "\n", '"', '""', " ", "\t", "a", "é", "1,5", "\xa0", "
 
 def test_a_name_typed_in_wide_letters_or_with_a_full_stop_is_the_same_name():
     typed = pd.Series(["oak", "oak", "Oak.", "\uff4fak", "1", "1."], dtype="str")
-    assert values.in_one_spelling(typed)[0].tolist() == [*["oak"] * 4, "1", "1."]
+    assert values.in_one_spelling(typed, "names", []).tolist() == [*["oak"] * 4, "1", "1."]
 
 
 def outcome(split):

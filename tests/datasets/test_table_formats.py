@@ -13,6 +13,7 @@ from scipy.io import savemat
 import metaxfam_core as mx
 from metaxfam_core.api import browsing
 from metaxfam_core.datasets.library import load_dataset
+from metaxfam_core.datasets.parts import encoded
 from tests import support
 
 RANDOM = np.random.default_rng(0)
@@ -28,7 +29,7 @@ def imported(tmp_path):
             content = content.to_csv(index=False).encode()
         (tmp_path / name).write_bytes(content)
         mx.import_data(tmp_path / name, "d", "site", "y", replace=True, **options)
-        return load_dataset("d")
+        return encoded(load_dataset("d"))
 
     return add
 
@@ -122,7 +123,7 @@ def test_durations_and_times_of_day_are_seconds(imported):
 
 def test_an_encoding_can_be_named(imported):
     content = FRAME.replace("a", "Łódź").to_csv(index=False).encode("cp1250")
-    assert "encoding option" in " ".join(imported(content).notes)
+    assert "--encoding" in " ".join(imported(content).notes)
     assert "Łódź" in imported(content, encoding="cp1250").families
     for encoding, message in (("utf-8", "is not utf-8 text"), ("klingon", "Unknown encoding")):
         with pytest.raises(mx.UserError, match=message):

@@ -7,7 +7,8 @@ import pytest
 import metaxfam_core as mx
 from metaxfam_core.api import browsing
 from metaxfam_core.datasets.library import load_dataset
-from metaxfam_core.datasets.pool import make_pool
+from metaxfam_core.datasets.parts import studied
+from metaxfam_core.study.plan import pool_of
 
 CELLS = (np.random.default_rng(0).random((4, 10, 6, 6)) < 0.8).astype(np.uint8)
 
@@ -38,9 +39,10 @@ def test_every_row_is_kept_with_its_origin_and_its_known_labels(tmp_path):
     assert audit.rows.tolist() == [0, 18, 3, 20, 20]
     assert audit.unlabelled.tolist() == [20, 2, 17, 0, 0]
     dataset = load_dataset("d")
-    assert dataset.families == ("b", "d", "e")
-    assert dataset.is_labelled.all()
-    for part in (dataset, dataset.all_rows):
+    assert studied(dataset, ["y"]).families == ("b", "d", "e")
+    assert studied(dataset, ["z"]).families == ("b", "c", "d", "e")
+    assert studied(dataset, ["y", "z"]).is_labelled.all()
+    for part in (dataset, studied(dataset, ["z"])):
         source = frame.iloc[part.origins]
         assert list(np.array(part.families)[part.family_index]) == list(source.site)
         np.testing.assert_array_equal(part.inputs[:, 0], source.x)
@@ -50,27 +52,27 @@ def test_every_row_is_kept_with_its_origin_and_its_known_labels(tmp_path):
 def test_a_study_sees_the_same_pool_with_or_without_them():
     add(partly_measured(), "with")
     assert not add(partly_measured().dropna(), "without").unlabelled.any()
-    assert make_pool(load_dataset("with")).id == make_pool(load_dataset("without")).id
+    assert len({pool_of(mx.Study(name, ("y", "z"))).id for name in ("with", "without")}) == 1
 
 
 def test_a_table_with_no_label_imports_and_is_filled_in_later(tmp_path):
     measured().assign(y=None, z=None).to_csv(tmp_path / "t.csv", index=False)
     assert add(tmp_path / "t.csv").unlabelled.sum() == 100
-    whole = load_dataset("d").all_rows
+    whole = load_dataset("d")
     assert set(browsing.distributions(whole, "y", "x").measure) == {"x"}
     assert len(browsing.family_map(whole).family.unique()) == 5
     with pytest.raises(mx.UserError, match="too few labels to study"):
         mx.run(mx.Study("d"))
     assert len(mx.storage())
     assert add(measured(), replace=True).rows.sum() == 100
-    assert load_dataset("d").all_rows is load_dataset("d")
+    assert len(pool_of(mx.Study("d")).pool.family_index) == 100
 
 
 def test_arrays_keep_their_unlabelled_rows():
     frame = partly_measured()
     audit = mx.import_arrays(frame[["x"]], frame.y, frame.site, "d")
     assert audit.unlabelled.tolist() == [20, 0, 17, 0, 0]
-    whole = load_dataset("d").all_rows
+    whole = load_dataset("d")
     np.testing.assert_array_equal(whole.inputs[:, 0], frame.x[whole.origins])
 
 
@@ -84,7 +86,7 @@ def stacks(tmp_path):
 
 def test_cells_wait_unsolved_for_a_named_target(stacks):
     assert mx.import_data(stacks, "d", targets="mass").unlabelled.tolist() == [10] * 4
-    whole = load_dataset("d").all_rows
+    whole = load_dataset("d")
     assert list(whole.targets) == ["mass"]
     assert "material" not in whole.about
     assert whole.origins[13] == "b.npy[3]"
@@ -101,8 +103,8 @@ def test_cells_wait_unsolved_for_a_named_target(stacks):
         10,
         10,
     ]
-    np.testing.assert_array_equal(load_dataset("d").targets["Mass"], np.arange(10, 40) / 2)
-    np.testing.assert_array_equal(load_dataset("d").inputs, CELLS[1:].reshape(30, 6, 6))
+    np.testing.assert_array_equal(load_dataset("d").targets["Mass"][3:], rows / 2)
+    np.testing.assert_array_equal(load_dataset("d").inputs, CELLS.reshape(40, 6, 6))
 
 
 @pytest.mark.parametrize("suffix", ["zip", "parquet"])
@@ -113,7 +115,6 @@ def test_an_export_brings_them_back(suffix, stacks, tmp_path):
         add(partly_measured())
     mx.import_data(mx.export_dataset("d", tmp_path / f"d.{suffix}"), "copy")
     first, second = load_dataset("d"), load_dataset("copy")
-    for one, other in ((first, second), (first.all_rows, second.all_rows)):
-        for part in ("families", "family_index", "targets", "origins", "about"):
-            np.testing.assert_equal(getattr(one, part), getattr(other, part))
-        np.testing.assert_array_equal(one.inputs, other.inputs)
+    for part in ("families", "family_index", "targets", "origins", "about"):
+        np.testing.assert_equal(getattr(first, part), getattr(second, part))
+    np.testing.assert_array_equal(first.inputs, second.inputs)

@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
+from scipy.io import savemat
 
 import metaxfam_core as mx
 from metaxfam_core.cells.homogenize import Material, homogenize
@@ -21,6 +23,13 @@ def upload(page, server, path):
     visit(page, f"{server.url}/data?section=import")
     expect(page.get_by_text("400MB per file")).to_be_visible()
     page.locator("input[type=file]").set_input_files(path)
+
+
+def pick_option(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+    page.keyboard.press("Escape")
+    settle(page)
 
 
 def table_file(path, families):
@@ -135,25 +144,30 @@ def test_a_zip_of_cells_is_solved_audited_exported_and_deleted(server, page, tmp
     support.wait_until(lambda: "drawn" not in dataset_names())
 
 
-def test_choices_outlive_an_upload_and_the_preview_counts_unlabelled_rows(server, page, tmp_path):
+def test_each_upload_starts_from_the_defaults_and_its_preview_counts_unlabelled_rows(
+    server, page, tmp_path
+):
     path = table_file(tmp_path / "waiting.csv", list("abcd"))
     upload(page, server, path)
     expect(page.get_by_text("120 rows of 4 inputs in 4 families")).to_be_visible()
-    page.get_by_role("combobox", name="Leave out").click()
-    page.get_by_role("option", name="b", exact=True).click()
-    page.keyboard.press("Escape")
+    press(page, "More options")
+    pick_option(page, "Decimal mark", "Comma (1,5)")
+    page.get_by_role("heading", name="2. Check how it was read").click()
+    pick_option(page, "Leave out", "b")
     expect(page.get_by_text("120 rows of 3 inputs")).to_be_visible()
 
     frame = pd.read_csv(path, sep=";", decimal=",")
-    text = frame.assign(price=frame.price.where(frame.index < 65)).to_csv(index=False)
+    frame = frame.assign(a=(frame.a + 5).map("{:.3f}".format), price=frame.price[:65])
+    text = frame.to_csv(index=False, sep="\t")
     corrected = {"name": path.name, "mimeType": "text/csv", "buffer": text.encode()}
     page.locator("input[type=file]").set_input_files(corrected)
     expect(page.get_by_text("Unlabelled: 55 rows")).to_be_visible()
-    expect(page.get_by_text("120 rows of 3 inputs")).to_be_visible()
+    expect(page.get_by_text("120 rows of 4 inputs")).to_be_visible()
+    settle(page)
     press(page, "Import dataset")
     expect(page.get_by_text("ready to study: 60 rows in 2 families")).to_be_visible()
     expect(page.get_by_text("waiting has too few labels to study")).to_be_visible()
-    assert load_dataset("waiting").columns == ("a", "c", "d")
+    assert load_dataset("waiting").inputs[:, 0].tolist() == frame.a.astype(float).tolist()
     page.get_by_text("Distributions").click()
     expect(chart(page, "distributions")).to_be_visible()
 
@@ -170,7 +184,7 @@ def test_a_zip_of_class_folders_reaches_a_verdict(server, page, tmp_path, inline
     upload(page, server, tmp_path / "shapes.zip")
     expect(page.get_by_text("144 images of 32 × 32 pixels in 8 families")).to_be_visible()
     page.get_by_text("Unit cells", exact=True).click()
-    expect(page.get_by_text("--images")).to_be_visible()
+    expect(page.get_by_text("Import such pictures with “Images”")).to_be_visible()
     page.get_by_text("Images", exact=True).click()
     page.get_by_label("Resample the longer side to").fill("8")
     page.keyboard.press("Enter")
@@ -195,12 +209,44 @@ def test_embeddings_take_their_labels_from_a_second_file(server, page, tmp_path)
     rows = {"domain": data.family_index, "label": np.where(data.targets["y"] > 0, "up", "down")}
     pd.DataFrame(rows).to_csv(tmp_path / "rows.csv", index=False)
     upload(page, server, tmp_path / "vectors.npy")
-    expect(page.get_by_text("vectors.npy holds only numbers")).to_be_visible()
+    expect(page.get_by_text("only numbers. Give “Families and targets” a table")).to_be_visible()
     page.locator("input[type=file]").nth(1).set_input_files(tmp_path / "rows.csv")
     expect(page.get_by_text("90 rows of 4 inputs in 3 families")).to_be_visible()
     press(page, "Import dataset")
     expect(page.get_by_text("Imported vectors")).to_be_visible()
     assert np.array_equal(load_dataset("vectors").inputs, data.inputs)
+
+
+def test_several_files_are_families_and_their_coded_labels_classes(server, page, tmp_path):
+    random = np.random.default_rng(0)
+    for family in ("amazon", "dslr", "webcam"):
+        arrays = {"fts": random.poisson(2, (30, 12)), "labels": np.arange(30)[:, None] % 5 + 1}
+        savemat(tmp_path / f"{family}.mat", arrays)
+    upload(page, server, sorted(tmp_path.glob("*.mat")))
+    expect(page.get_by_text("90 rows of 12 inputs in 3 families")).to_be_visible()
+    expect(page.get_by_text("labels has 5 classes")).to_be_visible()
+    press(page, "Import dataset")
+    expect(page.get_by_text("Imported my-data")).to_be_visible()
+    assert load_dataset("my-data").families == ("amazon", "dslr", "webcam")
+
+
+def test_a_table_with_no_families_is_asked_about_its_code_and_clustered(server, page, tmp_path):
+    table = support.plant_table().drop(columns=["site", "alloy"])
+    table.loc[4, "heat"] = -9999
+    table.to_csv(tmp_path / "loose.csv", index=False)
+    upload(page, server, tmp_path / "loose.csv")
+    expect(page.get_by_text("Which column holds the families?")).to_be_visible()
+    page.get_by_role("spinbutton", name="Clusters").fill("3")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("use -9999 in “Codes for gaps” (under More options)")).to_be_visible()
+    settle(page)
+    press(page, "More options")
+    page.get_by_role("textbox", name="Codes for gaps").fill("-9999")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("120 rows of 2 inputs in 3 families")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"Cluster \d has \d+ rows, with (high|low)"))).to_have_count(
+        3
+    )
 
 
 def test_an_unusable_file_says_why_and_leaves_nothing(server, page, tmp_path):

@@ -4,8 +4,9 @@ import re
 from contextlib import contextmanager, suppress
 from functools import partial
 
-import pandas as pd
+import numpy as np
 import psutil
+import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
@@ -23,7 +24,7 @@ from tests.pages.driving import (
     settle,
     visit,
 )
-from tests.support import saved, stop_worker, table_dataset, wait_until
+from tests.support import plant_table, saved, stop_worker, table_dataset, wait_until
 
 PICKED = ".st-key-family-list [aria-pressed=true]"
 
@@ -155,20 +156,69 @@ def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
     assert query(page) == before
 
 
-def test_from_a_table_with_no_labels_to_predictions(server, page):
-    data = table_dataset(families=4)
-    table = pd.DataFrame(data.inputs, columns=data.columns).assign(site=data.family_index)
-    mx.import_data(table.assign(y=None), "blank", "site", "y")
-    visit(page, f"{server.url}/pick?dataset=blank")
-    todo = downloaded(page, "to-label")
-    assert todo.row.tolist() == mx.recommend("blank", "y", labels=40).row.tolist()
-    choose(page, "Predict the rest")
+def test_from_a_table_with_no_labels_to_predictions(server, page, tmp_path):
+    truth = plant_table().set_index("sample_id")
+    truth.assign(wear=None).to_csv(tmp_path / "plants.csv")
+    visit(page, f"{server.url}/data?section=import")
+    page.locator("input[type=file]").set_input_files(tmp_path / "plants.csv")
+    expect(page.get_by_text("Unlabelled: 120 rows")).to_be_visible()
+    page.get_by_role("button", name="Import dataset").click()
+    expect(page.get_by_text("Imported plants")).to_be_visible()
+    visit(page, f"{server.url}/pick?dataset=plants&task=predict&model=ridge")
     expect(page.get_by_text("Training takes at least 5 labels")).to_be_visible()
 
-    table.loc[todo.row, "y"] = data.targets["y"][todo.row]
-    mx.import_data(table, "blank", "site", "y", replace=True)
-    select(page, "Model", "Ridge")
+    def send(table):
+        content = {"name": "to-label.csv", "mimeType": "text/csv"}
+        page.locator("input[type=file]").set_input_files(
+            content | {"buffer": table.to_csv(index=False).encode()}
+        )
+
+    choose(page, "Rows to label")
+    todo = downloaded(page, "to-label")
+    assert todo.row.tolist() == mx.recommend("plants", "wear", labels=40).row.tolist()
+    todo["wear"] = truth.wear[todo.sample_id].to_numpy()
+    send(todo.assign(wear=[0, *todo.wear[1:]]))
+    expect(page.get_by_text("Added 40 labels, which leaves 80 rows")).to_be_visible()
+    expect(page.get_by_text("beside the 40 labels")).to_be_visible()
+    settle(page)
+    send(todo)
+    expect(page.get_by_text("To change 1 existing label, use “Replace”")).to_be_visible()
+    page.get_by_text("Replace existing labels").click()
+    expect(page.get_by_text("Added 1 label,")).to_be_visible()
+    settle(page)
+
+    choose(page, "Predict the rest")
     expect(page.get_by_text("Ridge trained on 40 labels")).to_be_visible()
-    found = downloaded(page, "predictions")
-    assert sorted([*found.row, *todo.row]) == list(range(120))
-    assert found.predicted.corr(pd.Series(data.targets["y"][found.row])) > 0.7
+    found = downloaded(page, "predictions").set_index("sample_id")
+    assert sorted([*found.index, *todo.sample_id]) == sorted(truth.index)
+    assert found.predicted.corr(truth.wear) > 0.95
+
+    send(truth[:3].drop(columns="wear").assign(alloy=["tin", "brass", "steel"]).reset_index())
+    expect(page.get_by_text("of the 3 predictions are for rows far")).to_be_visible()
+    settle(page)
+    assert downloaded(page, "predictions").set_index("sample_id").far["S-0"]
+
+
+def test_each_target_opens_on_its_own_rows_and_a_replaced_dataset_says_so(server, page, inline):
+    table, is_odd = plant_table(), np.arange(120) // 4 % 2 == 1
+    table = table.assign(wear=table.wear.where(is_odd), cost=table.heat.mask(is_odd))
+    mx.import_data(table, "apart", "site", ["wear", "cost"])
+    mx.run(mx.Study("apart", ("cost",), ("ridge",)), progress=False)
+    visit(page, f"{server.url}/criteria?dataset=apart&targets=cost")
+    expect(page.get_by_text("This shows")).to_contain_text("cost")
+    visit(page, f"{server.url}/pick?dataset=apart&models=ridge")
+    choose(page, "cost")
+    expect(page.locator(".headline")).to_contain_text("among 6 pairs")
+
+    with pytest.warns(UserWarning, match="Replacing"):
+        mx.import_data(table[4:], "apart", "site", ["wear", "cost"], replace=True)
+    for address in ("criteria?dataset=apart", "pick?dataset=apart&families="):
+        visit(page, f"{server.url}/{address}")
+        expect(page.get_by_text("The dataset apart was replaced")).to_be_visible()
+    visit(page, f"{server.url}/data?dataset=apart")
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("dialog")).to_contain_text("was replaced")
+    page.get_by_role("button", name="Yes, delete").click()
+    wait_until(lambda: "apart" not in inside.dataset_names())
+    visit(page, f"{server.url}/data?dataset=apart")
+    expect(page.get_by_text("The dataset apart was deleted")).to_be_visible()

@@ -1,18 +1,15 @@
-"""What the nearest training rows tell: the cost of keeping to some families, and what is far."""
+"""What the nearest training rows tell: the cost of keeping to some families."""
 
 import numpy as np
 
 from metaxfam_core.analysis.picks import unseen_rows
-from metaxfam_core.criteria.pairwise import BLOCK_ROWS, squared_distances
-from metaxfam_core.datasets.features import components, flat_inputs
-from metaxfam_core.datasets.pool import Pool
+from metaxfam_core.criteria.pairwise import squared_distances
+from metaxfam_core.datasets.features import components
 from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.rows import Rows
 
 NEIGHBOURS = 5
-FAR_PERCENTILE = 95
 _MOST_ROWS = 4_000
-_MOST_TRAINING_VALUES = 20_000_000
 
 
 def expected_ratio(plan: Plan, target: str, pick: Rows, spread: Rows) -> float:
@@ -37,30 +34,5 @@ def expected_ratio(plan: Plan, target: str, pick: Rows, spread: Rows) -> float:
     return error(pick) / least if least else np.nan
 
 
-def remoteness(pool: Pool, training: np.ndarray) -> np.ndarray:
-    """Each distinct input's distance to the nearest training row. Above 1 is *far*.
-
-    The unit is the distance within which 95% of the training rows have another.
-    """
-    inputs, seen = flat_inputs(pool), np.unique(pool.input_index[training])
-    kept = _thinned(seen, _MOST_TRAINING_VALUES // inputs.shape[1])
-    points, scale = inputs[kept].astype(float), np.ones(1)
-    if not pool.kind.is_picture:
-        # In the training rows' own spread, which a remote family cannot inflate.
-        spread = points.std(axis=0)
-        scale = np.where(spread > 1e-6, spread, 1)
-    points /= scale
-    nearest = np.empty(len(inputs))
-    step = max(1, min(BLOCK_ROWS, _MOST_TRAINING_VALUES // len(kept)))
-    for start in range(0, len(inputs), step):
-        squared = squared_distances(inputs[start : start + step] / scale, points)
-        own = np.flatnonzero((kept >= start) & (kept < start + step))
-        squared[kept[own] - start, own] = np.inf if len(kept) > 1 else 0
-        nearest[start : start + step] = np.sqrt(squared.min(axis=1))
-    unit = np.percentile(nearest[kept], FAR_PERCENTILE)
-    nearest[seen] = 0
-    return np.asarray(nearest / max(unit, 1e-9))
-
-
-def _thinned(rows: np.ndarray, most: int = _MOST_ROWS) -> np.ndarray:
-    return rows[:: max(1, -(-len(rows) // most))]
+def _thinned(rows: np.ndarray) -> np.ndarray:
+    return rows[:: max(1, -(-len(rows) // _MOST_ROWS))]

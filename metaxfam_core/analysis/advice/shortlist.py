@@ -138,7 +138,7 @@ def _limits(question: Question, estimated: Estimate, studied: Results) -> list[s
         notes.append(
             f"Over {REDRAWS} redrawn pilots, the estimate's first choice held {', '.join(counts)}."
         )
-    everyone = load_dataset(plan.study.dataset).all_rows.families
+    everyone = load_dataset(plan.study.dataset).families
     if others := len(everyone) - len(plan.labelled.families):
         notes.append(
             f"This leaves out {counted(others, 'family', 'families')} with too few labels."

@@ -66,6 +66,11 @@ def read_arrays(file: File) -> dict[str, np.ndarray]:
         }
 
 
+def is_cell_array(array: np.ndarray) -> bool:
+    """Whether it is MATLAB's cell array of matrices or vectors, and not one of single values."""
+    return array.dtype == object and array.ndim == 1 and any(map(np.ndim, array))
+
+
 def as_columns(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """A vector is a column, and a matrix X gives the columns X1, X2 and so on."""
     columns = {}

@@ -8,14 +8,14 @@ import pandas as pd
 
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.importing import limits
-from metaxfam_core.datasets.importing.assemble import Labels, assemble, choose_rows, stored_table
-from metaxfam_core.datasets.importing.classes import as_classes
+from metaxfam_core.datasets.importing.assemble import assemble, choose_rows, stored_table
 from metaxfam_core.datasets.importing.images.cells import CellFiles, dataset_from_cells
 from metaxfam_core.datasets.importing.images.formats import adjusted, size_check
 from metaxfam_core.datasets.importing.images.levels import as_images
 from metaxfam_core.datasets.importing.images.stacks import as_pixels, as_stack, without_channel
 from metaxfam_core.datasets.importing.options import ReadOptions
 from metaxfam_core.datasets.importing.tables import values
+from metaxfam_core.datasets.importing.targets import Labels, as_classes
 from metaxfam_core.errors import UserError, unknown_name
 
 
@@ -70,7 +70,10 @@ def dataset_from_arrays(
         inputs = stored_table(list(rows_of_inputs.T), "inputs", chosen.rows)
     else:
         inputs = rows_of_inputs[chosen.rows]
-    return assemble(chosen, inputs, chosen.rows, {"source": "arrays"}, notes, columns, images)
+    about = {"source": "arrays"}
+    return assemble(
+        chosen, inputs, chosen.rows, about, notes, columns=tuple(columns), images=images
+    )
 
 
 def cells_from_array(cells: Any, options: ReadOptions) -> np.ndarray:
@@ -98,7 +101,7 @@ def _labels(given: Any, target: str, rows: int, is_declared: bool) -> Labels:
         array = np.char.decode(array, errors="replace")
     if not is_declared and array.dtype.kind in "OUT":
         text = values.as_text(pd.Series(array, dtype=object))
-        known = text[~values.is_gap(text)]
+        known = text[~values.is_gap_among_words(text)]
         is_declared = len(known) > 0 and pd.to_numeric(known, errors="coerce").isna().all()
     return as_classes(array, target) if is_declared else _numeric(array, target).astype(float)
 

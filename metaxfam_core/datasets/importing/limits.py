@@ -29,7 +29,7 @@ FAMILIES = Limit(500, "families")
 CLASSES = Limit(1_000, "classes")
 PICTURE_PIXELS = Limit(4096 * 4096, "pixels in one cell before resampling")
 PHOTOGRAPH_PIXELS = Limit(8192 * 8192, "pixels in one image before resizing")
-CELL_SIDE = Limit(512, "pixels along a cell's side (the size option resamples)")
+CELL_SIDE = Limit(512, "pixels along a cell's side (--size resamples)")
 PIXELS = Limit(500_000_000, "pixels in all")
 ARRAY_VALUES = Limit(500_000_000, "values in its arrays")
 

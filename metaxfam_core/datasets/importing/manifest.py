@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from metaxfam_core.datasets.dataset import LEAST_FAMILIES, LEAST_FAMILY_ROWS, Dataset
+from metaxfam_core.datasets.dataset import LEAST_FAMILY_ROWS, Dataset, named_tuples
 from metaxfam_core.datasets.importing import limits
-from metaxfam_core.datasets.importing.assemble import choose_rows
 from metaxfam_core.datasets.importing.source import reading
 from metaxfam_core.errors import UserError
 from metaxfam_core.storage import workspace
@@ -17,8 +17,9 @@ MANIFEST = "metaxfam.json"
 _NAME_LISTS = ("families", "targets", "columns")
 
 
-def manifest_bytes(dataset: Dataset) -> bytes:
-    return json.dumps({"format": workspace.FORMAT, **dataset.description()}).encode()
+def manifest_bytes(dataset: Dataset, **more: object) -> bytes:
+    """`more` is `own_names`, of a user's columns in an exported table, or pictures' `others`."""
+    return json.dumps({"format": workspace.FORMAT, **dataset.description(), **more}).encode()
 
 
 def read_manifest(data: bytes, source: str) -> dict[str, Any]:
@@ -28,9 +29,12 @@ def read_manifest(data: bytes, source: str) -> dict[str, Any]:
         names = {key: tuple(map(str, content[key])) for key in _NAME_LISTS}
         limits.FAMILIES.check(len(names["families"]), source)
         origins = np.array(content.get("origins", ())).reshape(-1).tolist()
-        classes = {key: tuple(map(str, each)) for key, each in content.get("classes", {}).items()}
-        kinds = {"images": bool(content.get("images")), "classes": classes}
-        return names | kinds | {"about": dict(content["about"]), "origins": origins}
+        lists = {key: named_tuples(content.get(key, {})) for key in ("classes", "others")}
+        own_names = {key: str(each) for key, each in content.get("own_names", {}).items()}
+        rest = {"images": bool(content.get("images")), "about": dict(content["about"])}
+        # Only what was fixed keeps its order, and that is all that format 1 has.
+        rest |= {"is_fixed": content.get("studied", ()) is not None, "own_names": own_names}
+        return names | lists | rest | {"origins": origins}
 
 
 def codes_of(names: Iterable[Any], classes: Sequence[str]) -> np.ndarray:
@@ -59,10 +63,7 @@ def restore(
     )
     if not is_intact:
         raise UserError("This exported dataset no longer fits its description. Export it again.")
-    whole = Dataset.described("", manifest, index, inputs, labels)
-    is_large = whole.family_sizes >= LEAST_FAMILY_ROWS
-    if whole.is_labelled.all() and (is_large.all() or is_large.sum() < LEAST_FAMILIES):
-        return whole
-    named = {target: whole.labels(target) for target in whole.targets}
-    studied = choose_rows(index.astype(str), named).studied_families
-    return whole.labelled_part([whole.families[int(place)] for place in studied])
+    dataset = Dataset.described("", manifest, index, inputs, labels)
+    is_large = np.bincount(index, dataset.is_labelled) >= LEAST_FAMILY_ROWS
+    fixed = tuple(np.array(dataset.families, object)[is_large]) if manifest["is_fixed"] else None
+    return replace(dataset, fixed=fixed)

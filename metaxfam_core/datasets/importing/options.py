@@ -19,10 +19,11 @@ LAYOUTS = {
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The first three are for tables and labels files, and the next six for cells and images.
+    """The first three and `gap` are for tables and labels files, and the next six for pictures.
 
     `labels` is a table that lies beside the source, and `family` is the column or array that
-    gives the families of a lone stack.
+    gives the families of a lone stack or a flat folder. `gap` has codes for missing values, each
+    for all columns or as "column=code".
     """
 
     decimal: str | None = None
@@ -36,6 +37,7 @@ class ReadOptions:
     images: bool = False
     labels: Source | pd.DataFrame | None = None
     family: str | None = None
+    gap: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -47,7 +49,7 @@ class ReadOptions:
         if self.layout is not None and self.layout not in LAYOUTS:
             raise unknown_name("layout", self.layout, LAYOUTS)
         if self.images and (self.invert or self.threshold is not None):
-            raise UserError("Images keep their levels. Invert and threshold apply to cells.")
+            raise UserError("Images keep their levels. --invert and --threshold apply to cells.")
 
     @property
     def for_cells(self) -> list[str]:

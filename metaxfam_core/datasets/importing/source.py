@@ -1,22 +1,28 @@
 """Where bytes come from: a path, an upload, or the files in a folder or zip."""
 
+import bz2
+import gzip
 import io
+import lzma
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from metaxfam_core.datasets.importing import limits
 from metaxfam_core.errors import UserError
 
-# A path, or the (file name, bytes) of an upload.
-Source = str | Path | tuple[str, bytes]
+# A path, or the (file name, bytes) of an upload. A list of them is read as a folder.
+OneSource = str | Path | tuple[str, bytes]
+Source = OneSource | list[OneSource]
 
 _UTF8_FLAG = 0x800
+_PACKED: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 
 @dataclass(frozen=True)
@@ -48,18 +54,36 @@ def reading(name: object) -> Iterator[None]:
 
 
 def source_name(source: Source) -> str:
+    if isinstance(source, list):
+        return f"The set of {len(source):,} files"
     return source[0] if isinstance(source, tuple) else Path(source).expanduser().resolve().name
 
 
 def is_folder(source: Source) -> bool:
-    return not isinstance(source, tuple) and Path(source).expanduser().is_dir()
+    if isinstance(source, tuple | list):
+        return isinstance(source, list)
+    return Path(source).expanduser().is_dir()
+
+
+def has_many_files(source: Source) -> bool:
+    return is_folder(source) or source_name(source).lower().endswith(".zip")
+
+
+def unpacked(file: File) -> File:
+    """What a gzip, bzip2 or xz file holds, under its name less that ending."""
+    if file.suffix not in _PACKED:
+        return file
+    with reading(file.path), file.open() as stream, _PACKED[file.suffix].open(stream) as inner:
+        content = inner.read(limits.TEXT_BYTES.most + 1)
+    limits.TEXT_BYTES.check(len(content), f"{file.path}, as far as it was unpacked,")
+    return File(file.path.with_suffix(""), len(content), partial(io.BytesIO, content))
 
 
 def as_file(source: Source) -> File:
     if isinstance(source, tuple):
         file = File(PurePosixPath(source[0]), len(source[1]), partial(io.BytesIO, source[1]))
-    elif is_folder(source):
-        raise UserError(f"{source} is a folder. Name one file in it.")
+    elif isinstance(source, list) or is_folder(source):
+        raise UserError(f"{source_name(source)} is a folder. Name one file in it.")
     else:
         path = Path(source).expanduser()
         with reading(source):
@@ -73,11 +97,19 @@ def as_file(source: Source) -> File:
 @contextmanager
 def files_in(source: Source) -> Iterator[list[File]]:
     """The visible files of a folder or zip. A name in a zip is only a label, never a place."""
+    if isinstance(source, list):
+        # Files of one name are told apart by their folders.
+        paths = [Path(each[0] if isinstance(each, tuple) else each).absolute() for each in source]
+        root = os.path.commonpath([path.parent for path in paths])
+        inside = (PurePosixPath(path.relative_to(root).as_posix()) for path in paths)
+        files = [replace(as_file(each), path=at) for each, at in zip(source, inside, strict=True)]
+        yield _visible(files, source_name(source))
+        return
     if is_folder(source) and not isinstance(source, tuple):
-        root = Path(source).expanduser()
-        paths = islice(filter(Path.is_file, root.rglob("*")), limits.FILES.most + 1)
+        folder = Path(source).expanduser()
+        found = islice(filter(Path.is_file, folder.rglob("*")), limits.FILES.most + 1)
         with reading(source):
-            files = [_on_disk(path, root) for path in paths]
+            files = [_on_disk(path, folder) for path in found]
         yield _visible(files, str(source))
         return
     file = as_file(source)

@@ -92,7 +92,15 @@ def _choose_settings(plan: Plan, is_study: bool, score: str) -> list[Setting]:
     offered = plan.labelled.pool.kind.preprocessing
     inputs = row("preprocessing", offered, 2, labels.preprocessing_label, hint)
     hint = escape("; ".join(map(labels.target_label, scorable)))
-    targets = row("targets", scorable, 3, str, hint)
+    apart = (
+        []
+        if is_study
+        else [t for t in views.offered_targets(plan) if t not in plan.labelled.labels]
+    )
+    targets = row("targets", [*scorable, *apart], 3, str, hint)
+    if left_out := [each for each in targets if each in apart]:
+        st.caption(escape(f"{', '.join(left_out)}: labelled on other rows, so choose it alone."))
+        targets = [each for each in targets if each not in apart]
     # Pairs come first, so that one run of single families does not become the default.
     usual = [k for k in (2, *_USUAL_BUDGETS) if k <= plan.scope.largest_budget]
     budgets = row("budgets", usual, 1, str, labels.GLOSSARY["budget"])

@@ -6,9 +6,9 @@ import streamlit as st
 
 from metaxfam_core.api import browsing
 from metaxfam_core.datasets.dataset import Dataset
+from metaxfam_core.datasets.parts import default_target
 from metaxfam_core.figures import families as data_families
 from metaxfam_core.figures.labels import GLOSSARY, rounded, target_label
-from metaxfam_core.study.plan import default_target
 from pages.components.shared import pictures, url_state
 from pages.components.shared.charts import chart
 from pages.components.shared.paging import FAMILIES_A_PAGE, one_page
@@ -16,7 +16,6 @@ from pages.components.shared.text import escape
 
 _CELLS_A_PAGE = 21
 _MOST_ROWS_SHOWN = 500
-_MOST_COLUMNS_SHOWN = 100
 
 
 def choose_target(dataset: Dataset) -> str:
@@ -72,7 +71,7 @@ def show_distributions(dataset: Dataset) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         target, column = choose_target(dataset), None
         if dataset.columns:
-            columns = list(browsing.input_columns(dataset))
+            columns = browsing.input_columns(dataset)
             column = url_state.choose_one(st.selectbox, "Input", columns, "input", width=300)
     table = browsing.distributions(dataset, target, column)
     used = len(browsing.pool_of(dataset).family_index)
@@ -124,14 +123,10 @@ def _order(dataset: Dataset, target: str) -> str:
 
 
 def _show_rows(dataset: Dataset, rows: np.ndarray, target: str) -> None:
-    places = list(browsing.input_columns(dataset).values())
     shown = rows[:: -(-len(rows) // _MOST_ROWS_SHOWN)]
-    inputs = {dataset.columns[at]: dataset.inputs[shown, at] for at in places[:_MOST_COLUMNS_SHOWN]}
+    table = browsing.stored_rows(dataset, shown, [target]).drop(columns="family").set_index("row")
     sample = f"{len(shown):,} of its " if len(shown) < len(rows) else ""
-    some = (
-        f", with {len(inputs)} of the {len(places):,} inputs" if len(inputs) < len(places) else ""
-    )
+    inputs, every = table.shape[1] - 1, len(dataset.columns)
+    some = f", with {inputs} of the {every:,} features" if inputs < every else ""
     st.caption(f"{sample}{len(rows):,} rows, running {_order(dataset, target)}{some}.")
-    origins = pd.Index(dataset.row_origins[shown], name="row")
-    table = pd.DataFrame({target: dataset.labels(target)[shown]} | inputs, origins)
     st.dataframe(table, height=400, placeholder="")

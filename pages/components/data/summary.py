@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from metaxfam_core.api.browsing import as_modelled
 from metaxfam_core.api.storage import dataset_users, delete_dataset
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.export import dataset_bytes
 from metaxfam_core.datasets.library import BUILT_IN, load_dataset
+from metaxfam_core.datasets.parts import studied_families, studied_rows
 from metaxfam_core.figures.labels import counted
 from pages.components.shared import url_state
 from pages.components.shared.choices import choose_dataset
+from pages.components.shared.controls import with_control_names
 from pages.components.shared.deletion import delete_button
 from pages.components.shared.text import escape
 
@@ -51,8 +54,7 @@ def choose_and_summarise() -> Dataset:
 
 def describe(dataset: Dataset) -> str:
     """In Markdown."""
-    whole = dataset.all_rows
-    sizes, shape = whole.family_sizes, whole.inputs.shape
+    sizes, shape = dataset.family_sizes, as_modelled(dataset).inputs.shape
     each = " to ".join(f"{size:,}" for size in sorted({sizes.min(), sizes.max()}))
     rows = (
         f"**{shape[0]:,} {dataset.kind.noun}s** of {shape[2]} × {shape[1]} pixels"
@@ -66,17 +68,22 @@ def describe(dataset: Dataset) -> str:
         )
         targets += f" ({', '.join(counts)})"
     text = f"{rows} in **{len(sizes):,} families** ({each} in each), with {targets}."
-    if whole is dataset:
-        return text
-    noun, families = dataset.kind.noun, counted(len(dataset.families), "family", "families")
-    if unlabelled := (~whole.is_labelled).sum():
+    noun = dataset.kind.noun
+    if unlabelled := (~dataset.is_labelled).sum():
         text += f" Unlabelled: **{counted(unlabelled, noun)}**."
-    ready = f"{counted(len(dataset.inputs), noun)} in {families}"
-    return f"{text} Labelled and ready to study: **{ready}**."
+    ready = {}
+    for target in dataset.targets:
+        families = counted(len(studied_families(dataset, [target])), "family", "families")
+        if (rows_ready := len(studied_rows(dataset, [target]))) < shape[0] or unlabelled:
+            ready[target] = f"**{counted(rows_ready, noun)} in {families}**"
+    if len(set(ready.values())) > 1:
+        ready = {target: f"{part} for {escape(target)}" for target, part in ready.items()}
+    parts = ", ".join(dict.fromkeys(ready.values()))
+    return f"{text} Labelled and ready to study: {parts}." if ready else text
 
 
 def show_notes(notes: Sequence[str]) -> None:
-    st.markdown("\n".join(f"- {escape(note)}" for note in notes))
+    st.markdown("\n".join(f"- {escape(with_control_names(note))}" for note in notes))
 
 
 def _origin(dataset: Dataset) -> str:

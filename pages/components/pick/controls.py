@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.api.results import fitting_score, read
+from metaxfam_core.api.views import offered_targets
 from metaxfam_core.datasets.measures import Measure
 from metaxfam_core.errors import UserError
 from metaxfam_core.figures import labels
@@ -68,7 +69,7 @@ def choose_pick(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator) 
         target = url_state.choose_one(
             st.pills,
             "Target",
-            list(plan.labelled.labels),
+            offered_targets(plan, source),
             "target",
             plan.study.targets[0],
             format_func=escape,

@@ -1,13 +1,16 @@
 """The rows to label next, and predictions for the rows that have no label."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from metaxfam_core.api.advice import recommend
 from metaxfam_core.api.background import started_on
-from metaxfam_core.api.labelling import label_counts
+from metaxfam_core.api.labelling import add_labels, label_counts
 from metaxfam_core.api.prediction import predict
+from metaxfam_core.datasets.library import BUILT_IN
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.advice import counts_figure
 from metaxfam_core.storage.plugins import launch_plugins
@@ -16,11 +19,14 @@ from metaxfam_core.study.spec import Study
 from pages.components.pick.controls import choose_families
 from pages.components.shared import url_state
 from pages.components.shared.charts import chart, download
+from pages.components.shared.controls import CONTROLS, choose_table_reading, with_control_names
+from pages.components.shared.frame import explaining_mistakes
 from pages.components.shared.text import escape
 from pages.components.shared.waiting import is_ready
 
 _LABELS_A_FAMILY = 10
 _MOST_SHOWN = 5_000
+_ADDED, _UPLOADS = "labels added", "labels uploads"
 
 
 def rows_to_label(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator) -> None:
@@ -43,19 +49,46 @@ def rows_to_label(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator
                 ("Aim at", "test_families", "All families"),
             )
         ]
+    if (added := st.session_state.get(_ADDED)) and added[0] == dataset:
+        lacking = labels.counted(int(label_counts(dataset)[target].sum()), "row")
+        st.success(
+            escape(
+                f"Added {labels.counted(added[1], 'label')}, which leaves {lacking} without one. "
+                "Open Predict the rest, or label the next list below."
+            ),
+            icon=":material/check:",
+        )
     found = started_on(recommend, dataset, target, budget, *rules, labels=count)
     if is_ready(found, "Choosing the rows."):
         table = found.result()
         counts = table.groupby("family").size().rename("rows").reset_index()
-        _show(table.assign(**{target: None}), "to-label", plan, counts)
-        st.markdown(
-            "**Next:** fill in these rows' labels, and import the data again under the same name "
-            "on the Data page. Then open **Predict the rest**, or ask for more rows."
-        )
-        st.caption(
-            "`row` is a table's data row, counted from 0, or a picture's file. For pictures, the "
-            "filled-in list can be their `labels.csv`."
-        )
+        beside = _show(table, "to-label", plan, counts)
+        if dataset not in BUILT_IN:
+            with beside, explaining_mistakes():
+                _take_labels(dataset, target)
+
+
+def _take_labels(dataset: str, target: str) -> None:
+    # A new key empties the box, so that a list is added once.
+    key = f"labels-{dataset}-{st.session_state.setdefault(_UPLOADS, 0)}"
+    file = st.file_uploader(
+        escape(f"Fill in {target} in that file, in whole or in part, and upload it here"),
+        key=key,
+        on_change=lambda: st.session_state.pop(_ADDED, None),
+    )
+    if file is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        options = _more_options(key)
+        replace = st.checkbox(f"{CONTROLS['replace']} existing labels", key=f"{key}-replace")
+    count = add_labels(dataset, (file.name, file.getvalue()), replace, **options)
+    st.session_state.update({_ADDED: (dataset, count), _UPLOADS: st.session_state[_UPLOADS] + 1})
+    st.rerun()
+
+
+def _more_options(key: str) -> dict[str, Any]:
+    with st.popover("More options", icon=":material/tune:"):
+        return choose_table_reading(lambda name: {"key": f"{key}-{name}"})
 
 
 def predict_the_rest(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator) -> None:
@@ -71,31 +104,48 @@ def predict_the_rest(dataset: str, first_row: DeltaGenerator, panel: DeltaGenera
             width=160,
         )
         subset = choose_families(plan, "Train on", "train_on", plan.scope.families, "Every label")
+    new: dict[str, Any] = {}
+    if not plan.labelled.pool.kind.is_picture:
+        file = panel.file_uploader(
+            f"{CONTROLS['rows']} to predict instead, with the same feature columns",
+            key=f"rows-{dataset}",
+        )
+        if file is not None:
+            with panel:
+                new = {"rows": (file.name, file.getvalue())} | _more_options(file.file_id)
     question = dataset, target, plan.family_names(subset), model, "raw", plan.study.plugins
     # A user's model may change unseen, so its answers are never kept.
     if plan.models[model].is_users:
         with st.spinner("Training."):
-            table = predict(*question)
-    elif is_ready(found := started_on(predict, *question), "Training."):
+            table = predict(*question, **new)
+    elif is_ready(found := started_on(predict, *question, **new), "Training."):
         table = found.result()
     else:
         return
-    counts = table.groupby("family").far.agg(rows="size", far="sum").reset_index()
+    counts = (
+        table.groupby(table.family.fillna("no family"))
+        .far.agg(rows="size", far="sum")
+        .reset_index()
+    )
     _show(table, "predictions", plan, counts)
     st.caption(
-        "A row is far when its distance is above 1: it is then farther from the training rows than "
-        "95% of them are from each other."
+        "A row is far when its distance is above 1. It then has a category or a range of values "
+        "that training lacked, or is farther from the training rows than 95% of them are from "
+        "each other."
     )
 
 
-def _show(table: pd.DataFrame, name: str, plan: Plan, counts: pd.DataFrame) -> None:
-    st.markdown(escape(" ".join(table.attrs["notes"])))
+def _show(table: pd.DataFrame, name: str, plan: Plan, counts: pd.DataFrame) -> DeltaGenerator:
+    """Returns the place beside the download."""
+    st.markdown(escape(with_control_names(" ".join(table.attrs["notes"]))))
     rows, families = st.columns(2, gap="large")
     with rows:
         download(lambda: table, name, f"Download all {labels.counted(len(table), 'row')}")
+        beside = st.container()
         st.dataframe(table.head(_MOST_SHOWN), hide_index=True, placeholder="")
     with families:
         chart(counts_figure(counts, plan.family_label), counts, f"{name}-by-family")
+    return beside
 
 
 def _choose_target(plan: Plan) -> str:

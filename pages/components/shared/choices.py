@@ -3,11 +3,12 @@
 import streamlit as st
 
 from metaxfam_core.analysis.results import Source
-from metaxfam_core.api import studies, views
+from metaxfam_core.api import storage, studies, views
 from metaxfam_core.datasets.library import dataset_names
 from metaxfam_core.figures import labels
 from metaxfam_core.study.plan import Plan
 from pages.components.shared import url_state
+from pages.components.shared.text import escape
 
 
 def choose_dataset(default: str = "metaxfam-d") -> str:
@@ -30,6 +31,12 @@ def choose_dataset(default: str = "metaxfam-d") -> str:
     return name
 
 
+def say_if_replaced(dataset: str) -> None:
+    if past := storage.past_users(dataset):
+        advice = "This page is about the data as it is now. The Studies page can run them on it."
+        st.warning(escape(f"{past} {advice}"), icon=":material/history:")
+
+
 def choose_study(dataset: str = "") -> tuple[Plan, Source]:
     """The dataset and which of its fits to show: a study's own, or all that are stored."""
     known = views.studies_of(dataset or choose_dataset())
@@ -43,7 +50,11 @@ def choose_study(dataset: str = "") -> tuple[Plan, Source]:
         help="A study gives the same numbers as its report. All stored fits may hold more.",
         width=230,
     )
-    return studies.plan(known[chosen][1]), Source.POOL if chosen == views.ALL else Source.STUDY
+    study = known[chosen][1]
+    if chosen != views.ALL:
+        return studies.plan(study), Source.STUDY
+    asked = [*url_state.texts("target"), *url_state.texts("targets")]
+    return studies.plan(views.aimed_at(study, asked)), Source.POOL
 
 
 def choose_score(plan: Plan, source: Source, default: str | None = None) -> str:

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import streamlit as st
 
+from metaxfam_core.api.storage import past_users
+from metaxfam_core.datasets.library import dataset_names
 from metaxfam_core.errors import UserError
 from pages.components.shared import url_state
+from pages.components.shared.controls import with_control_names
 from pages.components.shared.text import escape
 from pages.components.shared.waiting import begin_waiting
 
@@ -34,6 +37,8 @@ def noting_unknown_names() -> Iterator[None]:
     if names := url_state.unknown_names():
         named = " or ".join(f"“{name[:40]}”" for name in names[:5])
         text = f"This view has no {named}, so it shows the rest of what was chosen, or its default."
+        gone = [past_users(name) for name in names[:5] if name not in dataset_names()]
+        text = " ".join([*gone, text])
         notice.warning(escape(text), icon=":material/link_off:")
 
 
@@ -43,7 +48,7 @@ def explaining_mistakes() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        st.error(escape(str(error)), icon=":material/error:")
+        st.error(escape(with_control_names(str(error))), icon=":material/error:")
 
 
 def look_closer(details: Mapping[str, tuple[str, Callable[..., None]]], *subject: object) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from metaxfam_core.api.views import offered_targets
 from metaxfam_core.datasets.features import PCA_SIZE
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.labels import GLOSSARY
@@ -24,7 +25,7 @@ def choose_grid(usual: Plan) -> Study | None:
     study = usual.study
     targets = _choose_some(
         "Targets to predict",
-        list(usual.labelled.labels),
+        offered_targets(usual),
         "targets",
         study.targets,
         labels.target_label,

@@ -1,19 +1,20 @@
 """Unit cells or images as they were read, and making a dataset of them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from metaxfam_core.cells.material import DEFAULT_MATERIAL, STIFFNESS_NAMES, Material
-from metaxfam_core.datasets.dataset import Dataset
-from metaxfam_core.datasets.importing.assemble import Labels, assemble, choose_rows
-from metaxfam_core.datasets.importing.classes import as_classes, in_one_case
+from metaxfam_core.datasets import own_rows
+from metaxfam_core.datasets.dataset import Dataset, Given
+from metaxfam_core.datasets.importing.assemble import assemble, choose_rows
 from metaxfam_core.datasets.importing.images.labels import is_known
 from metaxfam_core.datasets.importing.manifest import codes_of, restore
-from metaxfam_core.datasets.importing.tables.values import folded, names_of
+from metaxfam_core.datasets.importing.tables.values import folded, in_one_spelling, names_of
+from metaxfam_core.datasets.importing.targets import Labels, as_classes
 from metaxfam_core.errors import UserError, counted, listed, unknown_name
 
 # The target that class folders give.
@@ -48,7 +49,7 @@ class CellFiles:
         own = [name for name in self.labels if name not in self.solvable]
         given = [name for name in own if self._is_usual_target(name)]
         if not named:
-            return list(self.labels) if self.manifest else [*self.solvable, *given]
+            return list(self.manifest["targets"]) if self.manifest else [*self.solvable, *given]
         spellings = {folded(name): name for name in [*self.solvable, *own]}
         for name in named:
             # Beside a labels file, a new name is more likely a slip than a plan.
@@ -74,8 +75,13 @@ class CellFiles:
             raise UserError(self.doubts[name])
         label = self.label(name)
         if label.dtype == object:
-            return as_classes(in_one_case(pd.Series(names_of(label)), notes), name)
+            return as_classes(in_one_spelling(pd.Series(names_of(label)), "classes", notes), name)
         return as_classes(label, name) if is_declared else label
+
+    def others(self, targets: Sequence[str], rows: np.ndarray) -> Given | None:
+        """What the files said of these rows besides the targets, to be handed back with them."""
+        frame = pd.DataFrame({name: c for name, c in self.labels.items() if name not in targets})
+        return None if frame.empty else own_rows.keep(frame, pd.DataFrame(), rows)
 
     def unsolved(self, targets: Sequence[str]) -> np.ndarray:
         """Whether each cell lacks a stiffness that is among the targets."""
@@ -97,12 +103,14 @@ def dataset_from_cells(
     cells, families, manifest = cell_files.cells, cell_files.families, cell_files.manifest
     coded = cell_files.target_names(classes) if classes else []
     names = list(dict.fromkeys([*cell_files.target_names(targets), *coded]))
-    if manifest and names == list(cell_files.labels) and set(coded) <= set(manifest["classes"]):
+    if manifest and names == list(manifest["targets"]) and set(coded) <= set(manifest["classes"]):
         stored = [
             codes_of(label, manifest["classes"][name]) if name in manifest["classes"] else label
             for name, label in cell_files.labels.items()
+            if name in names
         ]
-        return restore(manifest, families, cells, np.array(stored))
+        restored = restore(manifest, families, cells, np.array(stored))
+        return replace(restored, given=cell_files.others(names, np.arange(len(cells))))
     if not names:
         raise UserError(
             f"{cell_files.source} gives its images no labels. Lay them out as "
@@ -116,7 +124,7 @@ def dataset_from_cells(
         raise UserError(f"{listed(wrong)} must hold numbers, since that names a stiffness.")
     about: dict[str, Any] = {"source": cell_files.source, "how_read": cell_files.how_read}
     if unused := [name for name in cell_files.labels if name not in labels]:
-        notes.append(f"Set aside the labels {listed(unused)}. Name one as a target to keep it.")
+        notes.append(f"Set aside the labels {listed(unused)}. Name one in --target to study it.")
     if (unsolved := cell_files.unsolved(list(labels))).any():
         from metaxfam_core.cells.homogenize import homogenize_all
 
@@ -136,10 +144,11 @@ def dataset_from_cells(
     origins = cell_files.origins[chosen.rows]
     # Across a gap one pixel wide, the void alone gives about its modulus times the cell's side.
     slack = min(10 * material.phases[0][0] * max(cells.shape[1:]), 1e-3 * material.young)
-    axial = chosen.labels.filter(sorted({"C11", "C22"}.intersection(cell_files.solvable)))
-    if len(loose := origins[(axial < slack).any(axis=1)]):
+    axial = pd.DataFrame(labels).filter(sorted({"C11", "C22"} & {*cell_files.solvable}))
+    if len(loose := origins[(axial < slack).any(axis=1).to_numpy()[chosen.rows]]):
         notes.append(
             f"Kept {counted(len(loose), 'cell')} carrying no load along x or y: "
-            f"{listed(loose)}. If most carry none, try inverting."
+            f"{listed(loose)}. If most carry none, try --invert."
         )
-    return assemble(chosen, cells[chosen.rows], origins, about, notes, images=cell_files.images)
+    kinds = {"images": cell_files.images, "given": cell_files.others(names, chosen.rows)}
+    return assemble(chosen, cells[chosen.rows], origins, about, notes, **kinds)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from metaxfam_core.cells.material import STIFFNESS_NAMES
 from metaxfam_core.datasets.importing.tables.columns import Table
+from metaxfam_core.datasets.importing.tables.gap_codes import check_gap_codes
 from metaxfam_core.datasets.importing.tables.values import folded, names_of
 from metaxfam_core.errors import UserError, counted, listed
 
@@ -22,7 +23,8 @@ _PLACE = re.compile(r"\[\d+\]$")
 class Given:
     """Each label has one value a cell: floats with NaN for a gap, or text with "".
 
-    One that mixes numbers and words can only be classes. `doubts` holds its error otherwise.
+    One that mixes numbers and words, or has a code such as -9999, can only be classes. `doubts`
+    holds its error otherwise.
     """
 
     labels: dict[str, np.ndarray] = field(default_factory=dict)
@@ -55,8 +57,12 @@ def labels_in(table: Table, keys: Sequence[str], line_of_cell: np.ndarray) -> Gi
         name, (numbers, words) = label_name(column), table.numbers_and_words(column)
         if words.empty:
             labels[name] = np.append(numbers, np.nan)[line_of_cell]
+            try:
+                check_gap_codes(table, column, numbers.to_numpy(), [])
+            except UserError as error:
+                doubts[name] = str(error)
             continue
-        labels[name] = np.array([*table.class_names(column), ""], object)[line_of_cell]
+        labels[name] = np.array([*table.names(column), ""], object)[line_of_cell]
         if numbers.count():
             doubts[name] = str(table.mixed_target(words))
     return Given(labels, doubts, table.notes)
@@ -66,14 +72,21 @@ def read_labels(
     table: Table, folder: PurePosixPath, origins: np.ndarray, families: np.ndarray
 ) -> Given:
     """The labels that a table gives to the cells in or below `folder`, which it names."""
+    return _matched(table, folder, origins, families)[1]
+
+
+def _matched(
+    table: Table, folder: PurePosixPath, origins: np.ndarray, families: np.ndarray
+) -> tuple[np.ndarray, Given]:
     keys, key_columns, by_family = _keys(table, {folded(each) for each in origins if "/" in each})
     paths = np.array([_PLACE.sub("", origin) for origin in origins], object)
     cells_named = _cells_by_name(folder, origins, families, by_family)
+    keys = _less_leading_folders(keys, cells_named)
     line_of_cell = np.full(len(paths), -1)
     unknown = []
     for key, lines in keys.groupby(keys).indices.items():
         cells = cells_named.get(key)
-        place = f"{table.place} {keys.index[lines[0]]}"
+        place = table.at(keys.index[lines[0]])
         if not cells:
             unknown.append(key)
         elif not by_family and len(set(paths[cells])) > 1:
@@ -92,7 +105,16 @@ def read_labels(
         )
     given = labels_in(table, key_columns, line_of_cell)
     missing = [f"{table.name} names cells that were not found: {listed(unknown)}."] * bool(unknown)
-    return replace(given, notes=(*given.notes, *missing))
+    return line_of_cell, replace(given, notes=(*given.notes, *missing))
+
+
+def families_from(
+    table: Table, column: str, origins: np.ndarray, folders: np.ndarray
+) -> tuple[np.ndarray, Given]:
+    """Each cell's family from a column, or "" if no line names it, and the other columns."""
+    rest = replace(table, frame=table.frame.drop(columns=column))
+    line_of_cell, given = _matched(rest, PurePosixPath(), origins, folders)
+    return np.array([*table.column(column), ""], object)[line_of_cell], given
 
 
 def _keys(table: Table, whole_paths: set[str]) -> tuple[pd.Series, list[str], bool]:
@@ -111,6 +133,16 @@ def _keys(table: Table, whole_paths: set[str]) -> tuple[pd.Series, list[str], bo
         in_family = table.column(family[0]) + "/" + keys.str.replace(".*/", "", regex=True)
         keys = keys.where(keys.map(folded).isin(whole_paths), in_family)
     return keys.map(folded), family + file, False
+
+
+def _less_leading_folders(keys: pd.Series, names: Collection[str]) -> pd.Series:
+    """A list may start its paths above the folder that was imported."""
+    shorter = keys
+    while not shorter.isin(names).any():
+        if not shorter.str.contains("/").any():
+            return keys
+        shorter = shorter.str.replace("^[^/]*/", "", regex=True)
+    return shorter
 
 
 def _cells_by_name(

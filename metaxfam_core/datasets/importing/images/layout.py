@@ -5,9 +5,12 @@ from pathlib import PurePosixPath
 from unicodedata import normalize
 
 from metaxfam_core.datasets.importing import limits
+from metaxfam_core.datasets.importing.array_files import array_shapes
 from metaxfam_core.datasets.importing.images.formats import ARRAYS, CELL_FILES, CELL_FORMATS
 from metaxfam_core.datasets.importing.images.photographs import IMAGE_FILES
+from metaxfam_core.datasets.importing.images.pictures import PICTURES
 from metaxfam_core.datasets.importing.source import File
+from metaxfam_core.datasets.importing.tables.stacking import is_table_file
 from metaxfam_core.errors import UserError, listed, unknown_name
 
 _ARCHIVE_CELLS = re.compile(r"(?:clean\d+_)?(.+)__x\.npy", re.IGNORECASE)
@@ -21,7 +24,8 @@ def families_of(files: list[File], source: str) -> dict[File, str]:
     if not found:
         raise UserError(
             f"{source} has no families of cells. Give each family a sub-folder of {CELL_FORMATS} "
-            "files, or one file that holds a stack. Unzip a table before importing it."
+            "files, or one file that holds a stack. For a flat folder, give --labels a table of "
+            "each file's family."
         )
     limits.FAMILIES.check(len(set(found.values())), source)
     return {file: normalize("NFC", family) for file, family in found.items()}
@@ -38,10 +42,34 @@ def image_folders(files: list[File], source: str) -> dict[File, tuple[str, str]]
     if not found:
         raise UserError(
             f"{source} has no families of images. Lay them out as family/class/picture or as "
-            "family/picture, or give each family one file that holds a stack."
+            "family/picture, or give each family one file that holds a stack. For a flat folder, "
+            "give --labels a table of each file's family."
         )
     limits.FAMILIES.check(len({family for family, _ in found.values()}), source)
     return {file: (normalize("NFC", family), name) for file, (family, name) in found.items()}
+
+
+def flat_pictures(files: list[File], images: bool) -> list[File]:
+    """The pictures, if they all lie in one folder, which then says nothing of their families."""
+    suffixes = set(IMAGE_FILES if images else PICTURES) - set(ARRAYS)
+    pictures = [file for file in files if file.suffix in suffixes]
+    return pictures if len({file.path.parent for file in pictures}) == 1 else []
+
+
+def are_tables(files: list[File]) -> bool:
+    """Whether these are one table or matrix a family. A family of cells has many, or a stack."""
+    files = list(filter(is_table_file, files))
+    if any(file.suffix in IMAGE_FILES and file.suffix not in ARRAYS for file in files):
+        return False
+    folders = {file.path.parent for file in files}
+    if 1 < len(folders) < len(files) and any(file.suffix in CELL_FILES for file in files):
+        return False
+    return not _archive_layout(files) and not any(map(holds_stack, files))
+
+
+def holds_stack(file: File, axes: int = 3) -> bool:
+    shapes = array_shapes(file) if file.suffix in ARRAYS else []
+    return any(len(shape) - shape.count(1) >= axes for shape in shapes)
 
 
 def _class_layout(images: list[File], source: str) -> dict[File, tuple[str, str]]:
@@ -57,7 +85,7 @@ def _class_layout(images: list[File], source: str) -> dict[File, tuple[str, str]
         example = max(inner, key=lambda folder: (len(folder.parts), str(folder)))
         raise UserError(
             f"{source} has more levels of folders than family/class/picture, as in "
-            f"{str(example)!r}. Set the folder option to the one that holds the families."
+            f"{str(example)!r}. Set --folder to the one that holds the families."
         )
     found = {}
     for file in images:
@@ -74,7 +102,7 @@ def in_folder(files: list[File], folder: str | None, source: str) -> list[File]:
         if len({family for _, family in places}) < len(places):
             folders = listed(sorted({parent for parent, _ in places}))
             raise UserError(
-                f"{source} holds the same families in {folders}. Set the folder option to the "
+                f"{source} holds the same families in {folders}. Set --folder to the "
                 "one to import, or to '.' to merge them."
             )
         return files

@@ -52,7 +52,7 @@ def read_images(
     parts = [part for own in found for part in own]
     if (shapes := {part.shape for part in parts}) != {(size := parts[0].pixels.shape[1:3])}:
         were = f"{len(shapes):,} sizes" if len(shapes) > 1 else _pixels(parts[0].shape)
-        notes.append(f"Resized images of {were} to {_pixels(size)}. The size option sets another.")
+        notes.append(f"Resized images of {were} to {_pixels(size)}. --size sets another.")
     # Arrays and 16-bit pictures share one scale, so a faint image stays fainter than the rest.
     spans = np.array([part.span for part in parts if part.span] or [(0, 255)])
     convert, level_notes = levels(spans.min(), spans.max())
@@ -138,7 +138,7 @@ def _stack(array: np.ndarray, name: str, layout: str | None, is_matlab: bool) ->
         if len(array) == 3:
             raise UserError(
                 f"{name} may hold 3 grey images, or one colour image with its channels first. Set "
-                "the layout option to 'first' for grey ones, or save the channels last."
+                "--layout to 'first' for grey ones, or save the channels last."
             )
     return as_stack(array, layout or evident_layout(array, name, is_matlab), name)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
-from metaxfam_core.datasets.importing.source import File
+from metaxfam_core.datasets.importing import limits
+from metaxfam_core.datasets.importing.source import File, reading
 from metaxfam_core.errors import UserError, joined
 
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
@@ -15,6 +16,7 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP")
 # share of the smaller phase, which counts as at least `_LEAST_PHASE` of the picture.
 _MOST_BETWEEN = 0.25
 _LEAST_PHASE = 0.08
+_MOST_TINT = 6
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,20 @@ def read_picture(
     return np.array(cells, np.uint8)[:, ::-1], levels[0]
 
 
+def is_photograph(file: File) -> bool:
+    """Whether it has more levels or colours than a cell's two, with their smoothed edges."""
+    try:
+        with reading(file.path), file.open() as stream:
+            picture = Image.open(stream, formats=_FORMATS)
+            limits.PHOTOGRAPH_PIXELS.check(picture.width * picture.height, str(file.path))
+            _levels(_brightness(picture), "")
+            colours = np.asarray(picture.convert("RGB").resize((32, 32), 0), float).reshape(-1, 3)
+    except UserError:
+        return True
+    # The mixes of two colours lie on a line.
+    return bool(np.linalg.eigvalsh(np.cov(colours.T))[1] > _MOST_TINT**2)
+
+
 def _brightness(picture: Image.Image) -> np.ndarray:
     """On a white ground. Where that would hide a white shape, the shape is taken for black."""
     if picture.mode[0] in "IF":
@@ -85,8 +101,8 @@ def _levels(grey: np.ndarray, name: str) -> Levels:
     if between.mean() > _MOST_BETWEEN * smaller:
         raise UserError(
             f"{name} is not a picture of two phases: {between.mean():.0%} of its pixels lie far "
-            "from its two main levels, as in a photograph. Import such pictures with the images "
-            "option (--images). If it does show a cell, set the threshold option to the level "
+            "from its two main levels, as in a photograph. Import such pictures with --images. "
+            "If it does show a cell, set --threshold to the level "
             f"below which it is solid, such as {(dark + light) / 2:g}."
         )
     # A mask of 0 and 1 is an array saved as a picture, so 1 is solid.

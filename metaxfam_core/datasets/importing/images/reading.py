@@ -10,7 +10,6 @@ import numpy as np
 
 from metaxfam_core.datasets.importing import limits
 from metaxfam_core.datasets.importing.array_files import (
-    array_shapes,
     read_arrays,
     read_npy,
 )
@@ -23,14 +22,22 @@ from metaxfam_core.datasets.importing.images.formats import (
     grid_name,
     size_check,
 )
-from metaxfam_core.datasets.importing.images.labels import Given, labels_in, read_labels
+from metaxfam_core.datasets.importing.images.labels import (
+    Given,
+    families_from,
+    labels_in,
+    read_labels,
+)
 from metaxfam_core.datasets.importing.images.layout import (
+    are_tables,
     families_of,
+    flat_pictures,
+    holds_stack,
     image_folders,
     in_folder,
 )
-from metaxfam_core.datasets.importing.images.photographs import read_images
-from metaxfam_core.datasets.importing.images.pictures import PICTURES
+from metaxfam_core.datasets.importing.images.photographs import IMAGE_FILES, read_images
+from metaxfam_core.datasets.importing.images.pictures import PICTURES, is_photograph
 from metaxfam_core.datasets.importing.images.stack_labels import (
     archive_labels,
     labels_beside,
@@ -43,36 +50,41 @@ from metaxfam_core.datasets.importing.source import (
     Source,
     as_file,
     files_in,
+    has_many_files,
     is_folder,
     source_name,
 )
 from metaxfam_core.datasets.importing.tables import values
 from metaxfam_core.datasets.importing.tables.columns import Table
 from metaxfam_core.datasets.importing.tables.formats import labels_table, table_in
+from metaxfam_core.datasets.importing.tables.stacking import is_table_file
 from metaxfam_core.errors import UserError, counted, listed
 
 _SLOW_SIDE = 128
+_SAMPLED_PICTURES = 5
 _FAMILY_KEYS = ("family", "families", "domain", "domains")
 
 Progress = Callable[[int, int], None] | None
 
 
 def holds_cells(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> bool:
-    """Folders, zips, pictures and stacks go to `read_cells`, and all else to `read_table`."""
-    name = source_name(source).lower()
-    if is_folder(source) or name.endswith((".zip", *PICTURES)):
-        return True
-    shapes = array_shapes(as_file(source)) if name.endswith(ARRAYS) else []
+    """Pictures and stacks go to `read_cells`, and all else to `read_table`."""
+    if has_many_files(source):
+        with files_in(source) as files:
+            return bool(options.for_cells) or not are_tables(files)
     # A matrix is a table, unless its rows are said to be flattened pictures.
-    least = 2 if (options.layout or "").startswith("flat") else 3
-    return any(len(shape) - shape.count(1) >= least for shape in shapes)
+    axes = 2 if (options.layout or "").startswith("flat") else 3
+    return (file := as_file(source)).suffix in PICTURES or holds_stack(file, axes)
 
 
 def looks_like_images(source: Source) -> bool:
-    """A page's first guess: a zip of class folders, or of images that were exported."""
+    """A page's first guess: photographs, class folders, or images that were exported."""
     with suppress(UserError), files_in(source) as files:
         for file in (file for file in files if file.path.name == MANIFEST):
             return bool(read_manifest(file.read(limits.TEXT_BYTES), MANIFEST)["images"])
+        pictures = [file for file in files if file.suffix in PICTURES]
+        if any(map(is_photograph, pictures[:: 1 + len(pictures) // _SAMPLED_PICTURES])):
+            return True
         return any(class_name for _, class_name in image_folders(files, "").values())
     return False
 
@@ -107,9 +119,7 @@ def read_cells(
         }
     if max(cells.shape[1:]) > _SLOW_SIDE:
         noun = "Images" if found.images else "Cells"
-        notes.append(
-            f"{noun} of {_shape(cells)} make studies slow. The size option resamples them."
-        )
+        notes.append(f"{noun} of {_shape(cells)} make studies slow. --size resamples them.")
     how_read = found.how_read | facts | {"labels given": ", ".join(found.labels) or "none"}
     chosen = {"threshold": options.threshold, "layout": options.layout, "folder": options.folder}
     how_read |= {name: str(value) for name, value in chosen.items() if value is not None}
@@ -126,7 +136,11 @@ def _from_files(
     for file in _take(unread, MANIFEST):
         manifest = read_manifest(file.read(limits.TEXT_BYTES), name)
         options = replace(options, layout="first", images=manifest["images"])
-    if options.images:
+    flat = flat_pictures(files, options.images)
+    listing = _listing(unread, options) if flat or options.family else None
+    if listing is not None and flat:
+        places = dict.fromkeys(flat, ("", ""))
+    elif options.images:
         places = image_folders(files, name)
     else:
         places = {file: (family, "") for file, family in families_of(files, name).items()}
@@ -144,26 +158,42 @@ def _from_files(
     if classes.any():
         labels[CLASS] = values.names_of(classes).repeat(counts)
     given = labels_beside(stacks).over(Given(labels, notes=tuple(notes)))
-    if options.labels is None:
+    how_read = {"formats": ", ".join(sorted({file.suffix[1:].upper() for file in stacks}))}
+    if manifest:
+        others = {key: np.array(each, object) for key, each in manifest["others"].items()}
+        given = Given({k: c for k, c in others.items() if len(c) == len(origins)}).over(given)
+    if listing is not None:
+        column = how_read["families from"] = _family_column(listing, options, len(origins), name)
+        families, listed_labels = families_from(listing, column, origins, families)
+        given, tables, manifest = listed_labels.over(given), [], None
+    elif options.labels is None:
         tables = [
             (table_in(each, options), each.path.parent) for each in _take(unread, "labels.csv")
         ]
     else:
         tables = [(labels_table(options), PurePosixPath())]
-        unread = {
-            path: file for path, file in unread.items() if file.path.name != tables[0][0].name
-        }
+        _take(unread, tables[0][0].name.lower())
     for table, folder in tables:
         given, manifest = read_labels(table, folder, origins, families).over(given), None
     notes = list(given.notes)
     if unread:
         skipped, noun = listed(file.path for file in unread.values()), _noun(options)
         notes.append(f"Skipped {counted(len(unread), 'file')} with no family's {noun}s: {skipped}.")
-    how_read = {"formats": ", ".join(sorted({file.suffix[1:].upper() for file in stacks}))}
     found = CellFiles(
         name, np.concatenate(read), families, origins, given.labels, how_read, tuple(notes)
     )
     return replace(found, manifest=manifest, images=options.images, doubts=given.doubts)
+
+
+def _listing(unread: dict[str, File], options: ReadOptions) -> Table | None:
+    """The table that gives each picture's family: the labels, or the one table among the files."""
+    if options.labels is not None:
+        _take(unread, (table := labels_table(options)).name.lower())
+        return table
+    others = [
+        p for p, file in unread.items() if file.suffix not in IMAGE_FILES and is_table_file(file)
+    ]
+    return table_in(unread.pop(others[0]), options) if len(others) == 1 else None
 
 
 def _read_pixels(
@@ -222,9 +252,9 @@ def _from_arrays(file: File, options: ReadOptions) -> CellFiles:
 def _family_column(table: Table, options: ReadOptions, count: int, name: str) -> str:
     if (column := options.family or next(filter(table.has_column, _FAMILY_KEYS), None)) is None:
         raise UserError(
-            f"{name} holds {counted(count, _noun(options))} but no families. Give the labels "
-            "option (--labels) a table with a column 'family', add such an array, or save each "
-            "family as a stack of its own. The family option names another column."
+            f"{name} holds {counted(count, _noun(options))} but no families. Give --labels a table "
+            "with a column 'family', name another column or array in --family, or save each family "
+            f"apart. The columns so far are {listed(table.frame.columns) or 'none'}."
         )
     return table.column_name(column)
 
@@ -258,7 +288,7 @@ def _check_shapes(stacks: dict[str, np.ndarray]) -> None:
     for name, stack in stacks.items():
         if stack.shape[1:] != model.shape[1:]:
             raise UserError(
-                f"{name} is {_shape(stack)}, but {first} is {_shape(model)}. The size option "
+                f"{name} is {_shape(stack)}, but {first} is {_shape(model)}. --size "
                 "resamples cells of the same proportions to one size."
             )
 

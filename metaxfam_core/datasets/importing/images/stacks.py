@@ -16,8 +16,8 @@ def as_pixels(numbers: np.ndarray, subject: str, threshold: float | None = None)
     if not is_known.all():
         raise UserError(
             f"{subject} holds {numbers[~is_known][0]:g}. Pixels must be 0 (void) or 1 (solid), "
-            "unless the threshold option gives the value from which they are solid. "
-            "Grey or colour pictures need the images option (--images)."
+            "unless --threshold gives the value from which they are solid. "
+            "Grey or colour pictures need --images."
         )
     return solid.view(np.uint8)
 
@@ -42,7 +42,7 @@ def as_stack(array: np.ndarray, layout: str, subject: str) -> np.ndarray:
     if array.ndim not in (2, 3) or not array.size:
         raise UserError(
             f"{subject} has shape {array.shape}. Cells need (n, n) or (count, n, n). "
-            "Colour pictures need the images option (--images)."
+            "Colour pictures need --images."
         )
     return array[None] if array.ndim == 2 else np.moveaxis(array, -1 if layout == "last" else 0, 0)
 
@@ -53,8 +53,8 @@ def evident_layout(pixels: np.ndarray, subject: str, is_matlab: bool = False) ->
     if len(shape) == 2 and (side := _flattened_side(pixels)):
         raise UserError(
             f"{subject} may be one cell of {shape[1]} × {shape[0]} pixels, or "
-            f"{counted(pixels.size // side**2, 'flattened cell')} of {side} × {side}. Set the "
-            "layout option to 'first' for one cell, to 'flat' for one cell a row, or to "
+            f"{counted(pixels.size // side**2, 'flattened cell')} of {side} × {side}. Set "
+            "--layout to 'first' for one cell, to 'flat' for one cell a row, or to "
             "'flat-matlab' if MATLAB flattened them."
         )
     if len(shape) != 3:
@@ -63,7 +63,7 @@ def evident_layout(pixels: np.ndarray, subject: str, is_matlab: bool = False) ->
     if first == middle != last and last > 1 and not is_matlab:
         raise UserError(
             f"{subject} may hold {last} cells of {first} × {first} pixels in MATLAB's order, or "
-            f"{first} cells of {last} × {first}. Set the layout option to 'last' or 'first', "
+            f"{first} cells of {last} × {first}. Set --layout to 'last' or 'first', "
             "for the axis that counts the cells."
         )
     return "last" if last == 1 or (is_matlab and not first != middle == last) else "first"

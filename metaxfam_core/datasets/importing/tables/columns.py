@@ -20,6 +20,8 @@ class Table:
 
     `decimal` settles values such as 1,234; without it they are refused. `manifest` is present
     if the file is an exported dataset. `embeddings` names the columns of each matrix of inputs.
+    `where` has each row's `row`, `line`, `file` or `family`, where the index cannot give them.
+    `gaps` are the user's codes for a missing value.
     """
 
     name: str
@@ -29,6 +31,8 @@ class Table:
     notes: tuple[str, ...] = ()
     manifest: dict[str, Any] | None = None
     embeddings: dict[str, list[str]] = field(default_factory=dict)
+    where: pd.DataFrame = field(default_factory=pd.DataFrame)
+    gaps: tuple[str, ...] = ()
 
     @property
     def embedded(self) -> list[str]:
@@ -40,9 +44,22 @@ class Table:
         return list(self.frame.columns.drop(self.embedded))
 
     @property
-    def place(self) -> str:
-        """The start of a message about one row, to be followed by its index."""
-        return f"{self.name}, {'line' if 'header line' in self.how_read else 'row'}"
+    def places(self) -> pd.DataFrame:
+        """Each row's `row`, and its `line` and `file` if it has them."""
+        index = self.frame.index
+        lines = {"line": index} if "format" in self.how_read else {}
+        known = self.where.filter(["row", "line", "file"]).reindex(index)
+        return pd.DataFrame({"row": np.arange(len(index)), **lines, **known}, index)
+
+    def at(self, index: int) -> str:
+        """The start of a message about one row."""
+        own = self.where.loc[index] if "file" in self.where else {}
+        unit = "line" if "header line" in self.how_read or "lines" in self.how_read else "row"
+        return f"{own.get('file', self.name)}, {unit} {own.get('line', index)}"
+
+    def gap_codes(self, name: str) -> list[str]:
+        parts = (gap.rpartition("=") for gap in self.gaps)
+        return [code for own, _, code in parts if values.folded(own) in ("", values.folded(name))]
 
     def column_name(self, name: object) -> str:
         """The table's own spelling of `name`, which may differ in case and spaces."""
@@ -61,11 +78,12 @@ class Table:
         """The column as text, with "" where it is empty."""
         return values.as_text(self.frame[self.column_name(name)])
 
-    def class_names(self, name: object) -> pd.Series:
-        """The column as text, with "" for a gap."""
+    def names(self, name: str) -> pd.Series:
+        """A column of classes or categories as text, with "" for a gap."""
         text = self.column(name)
         is_sign = (text == "-") & (text == "+").any()
-        return text.mask(values.is_gap(text) & ~is_sign, "")
+        is_gap = values.is_gap_among_words(text) & ~is_sign
+        return text.mask(is_gap | text.isin(self.gap_codes(name)), "")
 
     def numbers(self, name: object) -> np.ndarray:
         """The column as float64, with NaN for a gap. Anything else is refused, by line."""
@@ -76,7 +94,15 @@ class Table:
 
     def numbers_and_words(self, name: object) -> tuple[pd.Series, pd.Series]:
         """Every row's number or NaN, and the values that are neither numbers nor gaps."""
-        column = self.frame[self.column_name(name)]
+        column = self.frame[own := self.column_name(name)]
+        if not (codes := self.gap_codes(own)):
+            return self._numbers_and_words(column)
+        blanked = column if is_numeric_dtype(column) else column.mask(column.isin(codes), "")
+        numbers, words = self._numbers_and_words(blanked)
+        coded = pd.to_numeric(pd.Series(codes).str.replace(",", "."), errors="coerce")
+        return numbers.mask(numbers.isin(coded)), words
+
+    def _numbers_and_words(self, column: pd.Series) -> tuple[pd.Series, pd.Series]:
         if is_numeric_dtype(column):
             return column.astype(float), _NO_WORDS
         numbers, words = self._parsed(column)
@@ -102,38 +128,40 @@ class Table:
             doubtful = column[numbers.notna() & other.notna() & (numbers != other)]
             if self.decimal is None and numbers.count() == other.count() and len(doubtful):
                 raise UserError(
-                    f"{self.place} {doubtful.index[0]}: {doubtful.iloc[0]!r} in column "
+                    f"{self.at(doubtful.index[0])}: {doubtful.iloc[0]!r} in column "
                     f"{column.name!r} may have a decimal mark or a thousands mark. "
-                    "Set the decimal option to '.' or ','."
+                    "Set --decimal to '.' or ','."
                 )
             if other.count() > numbers.count():
                 numbers, unread = other, column[other.isna()]
         rest = values.as_text(unread)
-        is_gap = values.is_gap(rest)
-        if numbers.count():
-            # Among words, "None" is a category like any other.
-            is_gap |= rest.str.lower() == "none"
+        is_gap = values.is_gap(rest) if numbers.count() else values.is_gap_among_words(rest)
         return numbers, rest[~is_gap]
 
     def mixed_target(self, words: pd.Series) -> UserError:
         error = self.stray_word(words, "a number")
-        return UserError(f"{error} If the column holds classes, declare it as classes.")
+        return UserError(f"{error} If the column holds classes, name it in --classes.")
 
     def stray_word(self, words: pd.Series, expected: str) -> UserError:
         if len(formulas := words[words == values.UNSAVED_FORMULA]):
             return UserError(
-                f"{self.place} {formulas.index[0]}: column {words.name!r} holds formulas with no "
+                f"{self.at(formulas.index[0])}: column {words.name!r} holds formulas with no "
                 "saved value. Save the workbook from a spreadsheet, or leave the column out."
             )
         more = f" ({len(words) - 1:,} more like it)" if len(words) > 1 else ""
         return UserError(
-            f"{self.place} {words.index[0]}: {words.iloc[0][:60]!r} in column {words.name!r} is "
+            f"{self.at(words.index[0])}: {words.iloc[0][:60]!r} in column {words.name!r} is "
             f"not {expected}{more}. Correct it, empty it, or leave the column out."
         )
 
 
 def table_of(frame: pd.DataFrame) -> Table:
-    return Table("The DataFrame", tidy_frame(frame, "The DataFrame"), decimal=".")
+    """Its rows go by its own index, where that tells them apart."""
+    tidy, index = tidy_frame(frame, "The DataFrame"), frame.index
+    labels = index if index.dtype.kind in "iuf" else index.to_flat_index().map(str)
+    is_usable = index.nlevels == 1 and labels.is_unique and not labels.hasnans
+    where = pd.DataFrame({"row": np.asarray(labels)} if is_usable else {}, tidy.index)
+    return Table("The DataFrame", tidy, decimal=".", where=where)
 
 
 def tidy_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -24,7 +24,8 @@ _NOT_TEXT = {
     b"PK\x03\x04": ("a workbook or a zip", "End its name with .xlsx, .ods or .zip, as fits"),
     b"\xd0\xcf\x11\xe0": ("an Excel 97 workbook or the like", "End its name with .xls"),
     b"PAR1\x15": ("a Parquet file", "End its name with .parquet"),
-    b"\x1f\x8b": ("compressed with gzip", "Unpack it first"),
+    b"\x1f\x8b": ("compressed with gzip", "End its name with .gz"),
+    b"BZh91AY": ("compressed with bzip2", "End its name with .bz2"),
     b"\x89HDF": ("an HDF5 file", _SAVE),
     b"GIF8": ("a GIF picture", "Save cells as PNG"),
 }
@@ -43,7 +44,7 @@ class Delimited:
     lines: int
 
     def rows(self, part: str | None = None, first: int = 1) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not blank, after the number of the line on which it starts.
+        """Each row that is not blank, after its line as a spreadsheet counts them.
 
         They are those of the whole text, or of a `part` that starts on the line `first`.
         """
@@ -61,7 +62,7 @@ class Delimited:
                     break
                 if any(map(str.strip, row)) and not row[0].startswith(FENCE):
                     yield line, row
-                line = reader.line_num + first
+                line += 1
         raise UserError(f'{self.name}, line {line}: a quote (") is never closed. Remove it.')
 
 
@@ -74,7 +75,7 @@ def read_delimited(file: File, encoding: str | None = None) -> Delimited:
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     text = (text.replace("\0", "") if "\0" in text else text).removeprefix("\ufeff")
     if declared := _SEPARATOR_LINE.match(text):
-        separator, text = declared[1], text[declared.end() :]
+        separator, text = declared[1], text[declared.end() + 1 :]
     else:
         separator = _likely_separator(text)
     lines = text.count("\n") + 1

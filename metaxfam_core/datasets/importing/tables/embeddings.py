@@ -50,7 +50,7 @@ def beside(inputs: Table, labels: Table) -> Table:
         for name, twin in shared.items():
             if len(odd := theirs.index[labels.column(name).array != inputs.column(twin).array]):
                 raise UserError(
-                    f"{labels.place} {odd[0]}: column {name!r} differs from that of "
+                    f"{labels.at(odd[0])}: column {name!r} differs from that of "
                     f"{inputs.name}. Put the rows in the same order, or rename the column."
                 )
     ours = ours[[name for name in ours if name not in shared.values()]].set_axis(theirs.index)

@@ -41,6 +41,28 @@ def find_header(grid: pd.DataFrame, name: str) -> tuple[int, int]:
     return top.index[header], top.index[below if has_units else header]
 
 
+def repeated_headers(frame: pd.DataFrame, header: pd.Series, units: int) -> pd.Index:
+    """Where tables were pasted below one another: each later header, its title and its units."""
+    named, rows = header[header != ""], np.arange(len(frame))
+    for place, name in named.items():
+        spellings = [name, name.lower(), name.upper(), name.title()]
+        rows = rows[frame[place].iloc[rows].isin(spellings)]
+        if not len(rows):
+            return frame.index[:0]
+    skipped: list[int] = []
+    for row in map(int, rows):
+        first = row
+        while first and _is_title(frame.iloc[first - 1], len(named)):
+            first -= 1
+        skipped += range(first, min(row + 1 + units, len(frame)))
+    return frame.index[skipped]
+
+
+def _is_title(row: pd.Series, width: int) -> bool:
+    text = values.as_text(row)
+    return 2 * (text != "").sum() <= width and not values.numbers(text, ".").count()
+
+
 def _refuse_data_as_header(numbers: np.ndarray, line: int, name: str) -> None:
     """Whole numbers, such as years, may name columns. Other numbers are data."""
     for number in numbers:

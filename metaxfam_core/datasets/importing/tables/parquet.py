@@ -1,5 +1,6 @@
 """A table from Parquet. A column of equally long lists of numbers is an embedding."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from metaxfam_core.datasets.importing import limits
 from metaxfam_core.datasets.importing.manifest import MANIFEST, read_manifest
 from metaxfam_core.datasets.importing.source import File, reading
 from metaxfam_core.datasets.importing.tables import values
-from metaxfam_core.datasets.importing.tables.columns import Table, tidy_frame
+from metaxfam_core.datasets.importing.tables.columns import Table, tidy_frame, tidy_values
 from metaxfam_core.datasets.importing.tables.embeddings import with_embeddings
 from metaxfam_core.errors import UserError
 
@@ -49,8 +50,8 @@ def parquet_table(file: File, decimal: str | None) -> Table:
         matrices = {column: _matrix(parquet, column, name) for column in lists}
     if manifest := (schema.metadata or {}).get(MANIFEST.encode()):
         frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-        how_read = {"format": "exported dataset"}
-        return Table(name, frame, how_read, ".", manifest=read_manifest(manifest, name))
+        with reading(name):
+            return _exported(name, frame, read_manifest(manifest, name))
     if lists and frame.empty:
         frame = pd.DataFrame(index=pd.RangeIndex(1, about.num_rows + 1))
     else:
@@ -58,6 +59,18 @@ def parquet_table(file: File, decimal: str | None) -> Table:
         decimal = decimal or values.likely_decimal(frame)
     table = Table(name, frame, {"format": "Parquet"}, decimal or ".")
     return with_embeddings(table, matrices)
+
+
+def _exported(name: str, frame: pd.DataFrame, manifest: dict[str, Any]) -> Table:
+    """A user's table gets back its own column names, and its rows their places."""
+    table = Table(name, frame, {"exported": "by MetaXFam"}, ".", manifest=manifest)
+    if not (names := manifest["own_names"]):
+        return table
+    where = frame.filter(["family", "row", "line", "file"])
+    where = where.drop(columns=[each for each in where.columns[2:] if each in names.values()])
+    own = tidy_values(frame[list(names.values())].set_axis(list(names), axis=1), name)
+    mark = "," if manifest["about"]["how_read"].get("decimal mark") == "comma" else "."
+    return replace(table, frame=own, where=where, decimal=mark)
 
 
 def _matrix(parquet: Any, column: str, name: str) -> np.ndarray:

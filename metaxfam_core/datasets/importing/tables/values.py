@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date
+from itertools import chain
 from numbers import Real
 from unicodedata import normalize
 
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import is_numeric_dtype
 
-from metaxfam_core.errors import UserError
+from metaxfam_core.errors import UserError, listed
 
 DECIMAL_MARKS = {".": "point", ",": "comma"}
 OTHER_MARK = {".": ",", ",": "."}
@@ -20,7 +21,11 @@ OTHER_MARK = {".": ",", ",": "."}
 FORMULA_START = r"'*(?:\s*[=+@-]|[\t\r])"
 UNSAVED_FORMULA = "(a formula with no saved value)"
 
-_GAP = r"|n[./]?a\.?|nan|nat|null|<na>|missing|\\n|[-–—?.]+|#(?:n/a|[a-z/0]+[!?])"
+_GAP = r"|n[./]?a\.?|nan|nat|null|<na>|missing|none|\\n|[-–—?.]+|#(?:n/a|[a-z/0]+[!?])"
+# Among words, these name something: sodium, or a part that is missing.
+_NAME_AMONG_WORDS = r"(?i:missing|none)|Na[nt]?"
+# Other spellings that are rarer than this, beside the commonest, are slips.
+_SLIP_SHARE = 0.1
 _PLAIN = r"-?[0-9]+(?:[{}][0-9]+)?(?:[eE][+-]?[0-9]+)?"
 # East Asian keyboards type Latin letters in these wide forms too.
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
@@ -105,7 +110,17 @@ def _written(value: object) -> str:
 
 
 def is_gap(text: pd.Series) -> pd.Series:
+    """Among numbers or dates."""
     return matches(text, _GAP)
+
+
+def is_gap_among_words(text: pd.Series) -> pd.Series:
+    return for_distinct(text, lambda each: is_gap(each) & ~each.str.fullmatch(_NAME_AMONG_WORDS))
+
+
+def looks_dated(text: pd.Series) -> pd.Series:
+    """Dates and times, also in the short forms that a spreadsheet makes of other values."""
+    return matches(text, rf"{_DATE}|{_CLOCK}|\d\d?\.?[ -]{_MONTH}|{_MONTH}[ -]\d+")
 
 
 def matches(text: pd.Series, pattern: str) -> pd.Series:
@@ -210,11 +225,11 @@ def likely_decimal(frame: pd.DataFrame) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-def dates(text: pd.Series, subject: str) -> pd.Series:
-    """Each value as a time in UTC, or NaT. `text` is indexed by line."""
+def dates(text: pd.Series, at: Callable[[int], str]) -> pd.Series:
+    """Each value as a time in UTC, or NaT. `at` says where an index of `text` stands."""
     dated = text[matches(text, _DATE)]
     year_last = dated.str.match(_YEAR_LAST)
-    day_first = _is_day_first(dated[year_last], subject)
+    day_first = _is_day_first(dated[year_last], at)
     parts = [
         pd.to_datetime(part, format="mixed", dayfirst=order, errors="coerce", utc=True)
         for part, order in ((dated[year_last], day_first), (dated[~year_last], False))
@@ -226,7 +241,7 @@ def day_numbers(times: pd.Series) -> pd.Series:
     return (times - _DAY_ZERO) / pd.Timedelta(days=1)
 
 
-def _is_day_first(text: pd.Series, subject: str) -> bool:
+def _is_day_first(text: pd.Series, at: Callable[[int], str]) -> bool:
     fields = text.str.extract(r"(\d+)\D(\d+)").astype(int)
     day_first, month_first = (fields[0] > 12).any(), (fields[1] > 12).any()
     if day_first != month_first:
@@ -236,7 +251,7 @@ def _is_day_first(text: pd.Series, subject: str) -> bool:
     if doubtful.empty or (not month_first and doubtful.str.match(r"\d+\.").all()):
         return True
     raise UserError(
-        f"{subject} {doubtful.index[0]}: {doubtful.iloc[0]!r} in column {text.name!r} may have "
+        f"{at(doubtful.index[0])}: {doubtful.iloc[0]!r} in column {text.name!r} may have "
         "the day or the month first. Write dates as 2024-01-31, or leave the column out."
     )
 
@@ -249,15 +264,41 @@ def names_of(column: np.ndarray) -> np.ndarray:
     return as_text(tidy(pd.Series(column, dtype=object))).to_numpy(object)
 
 
-def in_one_spelling(text: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Names that differ only in case, spaces or a full stop, as commonest, and those that did."""
+def in_one_spelling(text: pd.Series, subject: str, notes: list[str]) -> pd.Series:
+    """Slips of letter case, spaces or a full stop, put right. `notes` is told what was found.
+
+    CO and Co may be two things, so case is a slip only in a rare spelling or in an ordinary word.
+    """
     counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    usual: dict[str, str] = {}
-    spelling = {
-        name: usual.setdefault(_FULL_STOP.sub("", folded(name)), name) for name in counts.index
-    }
-    merged = sorted({chosen for name, chosen in spelling.items() if name != chosen})
-    return (text.map(spelling) if merged else text), merged
+    groups: dict[str, dict[str, dict[str, int]]] = {}
+    for name, count in counts.items():
+        cased = _FULL_STOP.sub("", " ".join(name.translate(_FULL_WIDTH).split()))
+        groups.setdefault(cased.casefold(), {}).setdefault(cased, {})[name] = count
+    spelling: dict[str, str] = {}
+    apart: list[str] = []
+    for cases in groups.values():
+        is_one = len(cases) == 1 or _are_slips({c: sum(cases[c].values()) for c in cases})
+        apart += [] if is_one else list(cases)
+        for names in [list(chain(*cases.values()))] if is_one else map(list, cases.values()):
+            spelling |= dict.fromkeys(names, names[0])
+    if apart:
+        notes.append(f"Kept {subject} apart that differ only in letter case: {listed(apart)}.")
+    slips = sorted(name for name, usual in spelling.items() if name != usual)
+    if not slips:
+        return text
+    usual = listed(dict.fromkeys(map(spelling.get, slips)))
+    notes.append(
+        f"Merged {subject} that differ only in letter case or spaces: {listed(slips)} into {usual}."
+    )
+    return text.map(spelling)
+
+
+def _are_slips(counts: dict[str, int]) -> bool:
+    commonest = max(counts.values())
+    words = [word for name in counts for word in re.findall(r"[^\W\d_]+", name)]
+    is_ordinary = all(word in (word.lower(), word.upper(), word.title()) for word in words)
+    is_rare = sum(counts.values()) - commonest <= round(_SLIP_SHARE * commonest)
+    return is_rare or (is_ordinary and max(map(len, words), default=0) > 2)
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:

@@ -1,40 +1,46 @@
 """The choices that an import offers. Each function gives arguments for the step that it sets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
 
 from metaxfam_core.cells.material import PLANES, Material
+from metaxfam_core.datasets.dataset import LEAST_FAMILIES
 from metaxfam_core.datasets.importing import limits
 from metaxfam_core.datasets.importing.images.cells import CellFiles
 from metaxfam_core.datasets.importing.images.reading import holds_cells, looks_like_images
 from metaxfam_core.datasets.importing.options import LAYOUTS, ReadOptions
+from metaxfam_core.datasets.importing.source import Source, source_name
 from metaxfam_core.datasets.importing.tables.columns import Table
-from metaxfam_core.datasets.importing.tables.roles import Suggestions
+from metaxfam_core.datasets.importing.tables.suggestions import Suggestions
 from metaxfam_core.datasets.importing.tables.workbooks import WORKBOOKS
 from metaxfam_core.figures.labels import counted
+from pages.components.shared.controls import CONTROLS, choose_table_reading
 from pages.components.shared.frame import explaining_mistakes
 
-_DECIMAL_MARKS = {"Work it out": None, "Point (1.5)": ".", "Comma (1,5)": ","}
 _CELLS, _IMAGES = "Unit cells", "Images"
-_DRAWN, _SHOWN = "import widgets", "import widgets shown"
+_DRAWN, _SHOWN, _UPLOAD = "import widgets", "import widgets shown", "import upload"
 _ROWS_SHOWN = 6
 _MOST_COLUMNS_SHOWN = 200
 
 
-def choose_reading(source: tuple[str, bytes]) -> ReadOptions:
-    chosen: dict[str, Any] = {}
-    name, has_cells = source[0].lower(), holds_cells(source)
-    is_arrays = name.endswith((".npy", ".npz", ".mat"))
-    if is_arrays or name.endswith((".parquet", ".pq")):
-        labels = st.file_uploader(
-            "Families and targets, if they are in a table of their own",
-            help="One line for each row of the file above, in the same order.",
-            key="import-labels",
+def start_import(upload: str) -> None:
+    """A choice belongs to one upload, so each import starts from the defaults."""
+    st.session_state[_UPLOAD] = upload
+
+
+def choose_reading(source: Source, labels: Source | None) -> ReadOptions:
+    chosen: dict[str, Any] = {"labels": labels}
+    name, has_cells = source_name(source).lower(), holds_cells(source)
+    if not labels and (has_cells or name.endswith((".npy", ".npz", ".mat", ".parquet", ".pq"))):
+        table = st.file_uploader(
+            f"{CONTROLS['labels']}, if they are in a table of their own",
+            help="A line for each picture's file, or for each row above in the same order.",
+            key=f"import-labels-{st.session_state[_UPLOAD]}",
         )
-        chosen["labels"] = labels and (labels.name, labels.getvalue())
+        chosen["labels"] = table and (table.name, table.getvalue())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if has_cells:
             chosen["images"] = (
@@ -44,12 +50,12 @@ def choose_reading(source: tuple[str, bytes]) -> ReadOptions:
                     default=_IMAGES if looks_like_images(source) else _CELLS,
                     required=True,
                     help="Cells have two phases, solid and void. Images keep their grey or colour.",
-                    **_kept("images", name),
+                    **_kept("images"),
                 )
                 == _IMAGES
             )
             chosen["size"] = st.number_input(
-                "Resample the longer side to",
+                CONTROLS["size"],
                 2,
                 limits.CELL_SIDE.most,
                 None,
@@ -58,24 +64,21 @@ def choose_reading(source: tuple[str, bytes]) -> ReadOptions:
                 **_kept("size"),
             )
             if not chosen["images"]:
-                chosen["invert"] = st.toggle("Swap solid and void", **_kept("invert"))
+                chosen["invert"] = st.toggle(CONTROLS["invert"], **_kept("invert"))
+            chosen["family"] = _typed("family", "If a table or array has it")
         elif name.endswith(WORKBOOKS):
-            chosen["sheet"] = _typed("Sheet", "The fullest")
+            chosen["sheet"] = _typed("sheet", "The fullest")
         with st.popover("More options", icon=":material/tune:"):
-            mark = st.selectbox("Decimal mark", _DECIMAL_MARKS, **_kept("decimal"))
-            chosen["decimal"] = _DECIMAL_MARKS[mark]
-            chosen["encoding"] = _typed("Encoding", "Such as cp1250")
+            chosen |= choose_table_reading(_kept)
             if has_cells:
                 chosen |= _choose_cell_reading(chosen["images"])
-            if has_cells and is_arrays:
-                chosen["family"] = _typed("Column of families", "family or domain")
     return ReadOptions(**chosen)
 
 
 def _choose_cell_reading(images: bool) -> dict[str, Any]:
     layouts = LAYOUTS
     layout = st.selectbox(
-        "Layout of arrays",
+        CONTROLS["layout"],
         layouts,
         None,
         format_func=lambda name: f"{name}: {layouts[name]}",
@@ -86,7 +89,7 @@ def _choose_cell_reading(images: bool) -> dict[str, Any]:
         None
         if images
         else st.number_input(
-            "Threshold",
+            CONTROLS["threshold"],
             value=None,
             format="%g",
             placeholder="Two levels only",
@@ -94,16 +97,20 @@ def _choose_cell_reading(images: bool) -> dict[str, Any]:
             **_kept("threshold"),
         )
     )
-    return {"layout": layout, "threshold": threshold, "folder": _typed("Folder", "All of the zip")}
+    return {"layout": layout, "threshold": threshold, "folder": _typed("folder", "All of the zip")}
 
 
-def _typed(label: str, hint: str) -> str | None:
-    return st.text_input(label, placeholder=hint, width=220, **_kept(label)).strip() or None
+def _typed(option: str, hint: str) -> str | None:
+    typed = st.text_input(CONTROLS[option], placeholder=hint, width=220, **_kept(option, "typed"))
+    return typed.strip() or None
 
 
 def _kept(*subject: object) -> dict[str, Any]:
-    """A choice outlives a new upload or an error, for as long as its `subject` is the same."""
-    key, (shown, drawing) = f"import-{subject!r}", st.session_state[_DRAWN]
+    """A choice outlives an error, for as long as the upload and its `subject` are the same."""
+    key, (shown, drawing) = (
+        f"import-{st.session_state[_UPLOAD]}-{subject!r}",
+        st.session_state[_DRAWN],
+    )
     if key not in shown and key in st.session_state:
         st.session_state[key] = st.session_state[key]  # Sends it to the browser again.
     drawing.add(key)
@@ -129,23 +136,34 @@ def choose_columns(table: Table, likely: Suggestions) -> dict[str, Any] | None:
     )
     columns = table.single_columns
     first, second, third, fourth = st.columns(4)
+    has_families = "family" in table.where
+    families = list(dict.fromkeys([*likely.families, *columns]))
     family = first.selectbox(
-        "Family column",
-        list(dict.fromkeys([*likely.families, *columns])),
-        0 if likely.families else None,
+        CONTROLS["family"],
+        families,
+        None,
+        placeholder="One family a file" if has_families else "None",
         help="Models are trained on some of its values, and scored on the others.",
-        **_kept("family", columns),
+        **_starting_at(likely.evident["family"], _kept("family", columns)),
     )
-    numeric = [column for column in likely.targets if column not in likely.families[:1]]
+    clusters = first.number_input(
+        CONTROLS["clusters"],
+        LEAST_FAMILIES,
+        limits.FAMILIES.most,
+        None,
+        placeholder="None",
+        help="Makes this many families from the features, by k-means, in place of a column.",
+        **_kept("clusters"),
+    )
     targets = second.multiselect(
-        "Targets",
+        CONTROLS["target"],
         list(dict.fromkeys([*likely.targets, *columns])),
-        numeric if table.manifest else numeric[:1],
+        likely.evident["targets"],
         help="What to predict. A column of text is taken for classes.",
         **_kept("targets", columns),
     )
     with second:
-        classes = _choose_classes(targets, columns)
+        classes = _choose_classes(targets, columns, likely.evident["classes"])
     features = third.multiselect(
         "Features",
         [*table.embeddings, *columns],
@@ -160,17 +178,30 @@ def choose_columns(table: Table, likely: Suggestions) -> dict[str, Any] | None:
         help="Columns that no model should see.",
         **_kept("ignore", columns),
     )
-    if family is None or not targets:
-        st.info("Choose the family column and at least one target.")
+    needs = {
+        "Which column holds the families? With none, choose a number of clusters.": not (
+            family or clusters or has_families
+        ),
+        "Which column is to be predicted? Choose at least one target.": not targets,
+    }
+    if any(needs.values()):
+        st.info(" ".join(filter(needs.__getitem__, needs)))
         return None
-    roles = {"family": family, "targets": targets, "features": features, "ignore": ignore}
-    return roles | {"classes": classes}
+    roles = {"targets": targets, "features": features, "ignore": ignore, "classes": classes}
+    return roles | ({"clusters": clusters} if clusters else {"family": family})
 
 
-def _choose_classes(targets: list[str], subject: object) -> list[str]:
+def _starting_at(value: object, kept: dict[str, Any]) -> dict[str, Any]:
+    """A box that is given its first value in this way can also be emptied."""
+    st.session_state.setdefault(kept["key"], value)
+    return kept
+
+
+def _choose_classes(targets: list[str], subject: object, usual: Sequence[str] = ()) -> list[str]:
     return st.multiselect(
-        "Coded classes",
+        CONTROLS["classes"],
         targets,
+        [name for name in usual if name in targets],
         placeholder="None",
         help="Targets whose numbers stand for classes. They are scored by accuracy, not R².",
         **_kept("classes", subject),
@@ -180,7 +211,7 @@ def _choose_classes(targets: list[str], subject: object) -> list[str]:
 def choose_targets(files: CellFiles) -> dict[str, Any] | None:
     usual = files.target_names()
     targets = st.multiselect(
-        "Targets",
+        CONTROLS["target"],
         list(dict.fromkeys([*usual, *files.labels])),
         usual,
         accept_new_options=True,

@@ -11,8 +11,9 @@ import streamlit as st
 from metaxfam_core.api import browsing, importing, storage
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.importing import limits
+from metaxfam_core.datasets.importing.source import Source, source_name
 from metaxfam_core.datasets.importing.tables.columns import Table
-from metaxfam_core.datasets.importing.tables.roles import suggest_columns
+from metaxfam_core.datasets.importing.tables.suggestions import suggest_columns
 from metaxfam_core.datasets.library import BUILT_IN, dataset_names
 from pages.components.data.importing import choices
 from pages.components.data.summary import JUST_IMPORTED, describe, show_notes
@@ -23,23 +24,31 @@ Value = TypeVar("Value")
 
 _ROWS_SHOWN = 12
 _MEMORY = "upload_steps"
+_TAKE_LABELS = (".zip", ".npy", ".npz", ".mat", ".parquet")
 
 
 def show_import() -> None:
     st.subheader("1. Choose a file", anchor=False)
-    upload = st.file_uploader(
-        "A table, embeddings, or a zip of images or unit cells",
+    uploads = st.file_uploader(
+        "A table, one table a family, embeddings, or a zip of images or unit cells",
+        accept_multiple_files=True,
         on_change=_forget_upload,
     )
-    if upload is None:
+    if not uploads:
         _explain_formats()
         return
     st.subheader("2. Check how it was read", anchor=False)
-    if (dataset := _preview((upload.name, upload.getvalue()))) is None:
+    # A file that is uploaded again takes the place of the earlier one.
+    files = list({each.name: each.getvalue() for each in uploads}.items())
+    identity = " ".join(each.file_id for each in uploads)
+    choices.start_import(identity)
+    source, labels = _source_and_labels(files)
+    if (dataset := _preview(source, labels)) is None:
         return
     st.subheader("3. Name it", anchor=False)
-    suggested = re.sub(r"[^\w.-]+", "-", PurePath(upload.name).stem).strip(".-")[:64]
-    name = st.text_input("Dataset name", suggested, key=f"name-{upload.file_id}", width=360).strip()
+    stem = "my-data" if isinstance(source, list) else PurePath(source_name(source)).stem
+    suggested = re.sub(r"[^\w.-]+", "-", stem).strip(".-")[:64]
+    name = st.text_input("Dataset name", suggested, key=f"name-{identity}", width=360).strip()
     replace = False
     if name in dataset_names() and name not in BUILT_IN:
         replace = st.checkbox(escape(f"Replace the dataset that is already named {name}"))
@@ -53,9 +62,17 @@ def show_import() -> None:
         st.rerun()
 
 
-def _preview(source: tuple[str, bytes]) -> Dataset | None:
+def _source_and_labels(files: list[tuple[str, bytes]]) -> tuple[Source, Source | None]:
+    """Two files are too few to be families, so beside a zip or an array the other gives labels."""
+    first, *others = sorted(files, key=lambda file: not file[0].lower().endswith(_TAKE_LABELS))
+    if len(others) == 1 and first[0].lower().endswith(_TAKE_LABELS):
+        return first, others[0]
+    return [*files] if others else first, None
+
+
+def _preview(source: Source, labels: Source | None) -> Dataset | None:
     """Shows the very dataset that will be saved."""
-    reading = choices.choose_reading(source)
+    reading = choices.choose_reading(source, labels)
     content = _remembered("Reading", reading, lambda: importing.read_source(source, reading))
     facts = content.how_read.items()
     st.caption(" · ".join(f"{name.capitalize()}: **{escape(fact)}**" for name, fact in facts))
@@ -78,7 +95,7 @@ def _preview(source: tuple[str, bytes]) -> Dataset | None:
     )
     with slot.container(border=True):
         st.markdown(f"This gives {describe(dataset)}")
-        _show_sample(dataset.all_rows)
+        _show_sample(dataset)
         show_notes(dataset.notes)
     return dataset
 
@@ -117,16 +134,16 @@ def _explain_formats() -> None:
     with st.grid(2, min_column_width=320):
         with st.card("A table", icon=":material/table:"):
             st.markdown(
-                "Text, a workbook, Parquet, ARFF, NPZ or MAT, with a column that names each "
-                "row's **family** (a site, a patient, a year) and one or more **targets**, of "
-                "numbers or classes. The other columns become inputs. Text and gaps in them are "
-                "fine, and so are rows that have no label yet."
+                "Text, a workbook, Parquet, JSON lines, LIBSVM, NPZ or MAT, with one or more "
+                "**targets**, of numbers or classes. Each row's **family** (a site, a patient, a "
+                "year) comes from a column, from **one file a family**, or from clustering. The "
+                "other columns become inputs. Text, gaps and rows with no label yet are fine."
             )
         with st.card("Images", icon=":material/image:"):
             st.markdown(
                 "A zip of grey or colour pictures in **family/class/picture** folders, or stacks "
                 "of them in NPY, NPZ or MAT files. They are resized for you, and the class "
-                "folders become the target."
+                "folders become the target. A flat folder takes a table of each file's family."
             )
         with st.card("Embeddings", icon=":material/data_array:"):
             st.markdown(

@@ -14,6 +14,7 @@ import pandas as pd
 import psutil
 
 from metaxfam_core.api import studies
+from metaxfam_core.datasets import parts
 from metaxfam_core.datasets.dataset import Dataset
 from metaxfam_core.datasets.library import load_dataset, save_dataset
 from metaxfam_core.study.plan import make_plan
@@ -76,6 +77,11 @@ def digit_dataset(name="digits", families=6, rows=40):
         targets={"digit": full.targets["digit"][kept]},
         origins=None,
     )
+
+
+def as_studied(dataset):
+    """With its rows in the order that a study gives them, for a direct computation to follow."""
+    return parts.studied(dataset, list(dataset.targets))
 
 
 def saved(dataset):

@@ -133,7 +133,7 @@ def save_dataset(dataset: Dataset, replace: bool, how: str = "replaced") -> None
 
 
 def named(studies: list[ListedStudy]) -> str:
-    titles = listed(each.title for each in studies)
+    titles = listed(sorted(each.title for each in studies))
     return f"the study {titles}" if len(studies) == 1 else f"{len(studies)} studies: {titles}"
 
 

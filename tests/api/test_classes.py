@@ -19,7 +19,7 @@ from metaxfam_core.datasets.pool import make_pool
 from metaxfam_core.figures.finding.digits import beyond_metamaterials
 from metaxfam_core.figures.labels import number
 from metaxfam_core.figures.picks import predictions_figure
-from tests.support import class_dataset, digit_dataset, saved, table_dataset
+from tests.support import as_studied, class_dataset, digit_dataset, saved, table_dataset
 
 pytestmark = [
     pytest.mark.usefixtures("inline"),
@@ -41,7 +41,7 @@ def scores(study, score=None):
 
 @pytest.mark.parametrize("make", [digit_dataset, class_dataset])
 def test_accuracies_equal_a_scikit_learn_loop(make):
-    dataset = make(families=5)
+    dataset = as_studied(make(families=5))
     study, (y,) = ran(dataset), dataset.targets.values()
     x = dataset.inputs.reshape(len(y), -1) / (255 if dataset.images else 1)
     scored = np.isin(np.arange(len(y)), make_pool(dataset).scored_rows)

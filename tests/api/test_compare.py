@@ -19,10 +19,10 @@ from metaxfam_core.execution.attended import run_to_end
 from metaxfam_core.figures.advice import verdict
 from metaxfam_core.figures.labels import Names
 from metaxfam_core.study.plan import make_plan
-from tests.support import saved, table_dataset
+from tests.support import as_studied, saved, table_dataset
 
 pytestmark = pytest.mark.usefixtures("inline")
-DATA = table_dataset(families=6, rows=30)
+DATA = as_studied(table_dataset(families=6, rows=30))
 
 
 def ridge_error(rows, scored):

@@ -173,7 +173,7 @@ def test_from_a_table_with_no_labels_to_predictions(server, page, tmp_path):
             content | {"buffer": table.to_csv(index=False).encode()}
         )
 
-    choose(page, "Rows to label")
+    visit(page, f"{server.url}/pick?dataset=plants&model=ridge")
     todo = downloaded(page, "to-label")
     assert todo.row.tolist() == mx.recommend("plants", "wear", labels=40).row.tolist()
     todo["wear"] = truth.wear[todo.sample_id].to_numpy()
@@ -200,18 +200,18 @@ def test_from_a_table_with_no_labels_to_predictions(server, page, tmp_path):
 
 
 def test_each_target_opens_on_its_own_rows_and_a_replaced_dataset_says_so(server, page, inline):
-    table, is_odd = plant_table(), np.arange(120) // 4 % 2 == 1
+    table, is_odd = plant_table(sites=6), np.arange(120) // 6 % 2 == 1
     table = table.assign(wear=table.wear.where(is_odd), cost=table.heat.mask(is_odd))
     mx.import_data(table, "apart", "site", ["wear", "cost"])
     mx.run(mx.Study("apart", ("cost",), ("ridge",)), progress=False)
     visit(page, f"{server.url}/criteria?dataset=apart&targets=cost")
-    expect(page.get_by_text("This shows")).to_contain_text("cost")
+    expect(page.get_by_text("This shows").first).to_contain_text("cost")
     visit(page, f"{server.url}/pick?dataset=apart&models=ridge")
     choose(page, "cost")
-    expect(page.locator(".headline")).to_contain_text("among 6 pairs")
+    expect(page.locator(".headline")).to_contain_text("among 15 pairs")
 
     with pytest.warns(UserWarning, match="Replacing"):
-        mx.import_data(table[4:], "apart", "site", ["wear", "cost"], replace=True)
+        mx.import_data(table[6:], "apart", "site", ["wear", "cost"], replace=True)
     for address in ("criteria?dataset=apart", "pick?dataset=apart&families="):
         visit(page, f"{server.url}/{address}")
         expect(page.get_by_text("The dataset apart was replaced")).to_be_visible()

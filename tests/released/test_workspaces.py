@@ -152,6 +152,15 @@ def test_fits_whose_data_is_away_come_back_with_it(restore, home, tmp_path):
     assert scores.score.notna().sum() == 20
 
 
+def test_its_table_takes_labels_and_new_rows(restore, quick):
+    restore("0.2.0")
+    rows = mx.recommend("sites", "y", labels=6)
+    predicted = mx.predict("sites", "y", model="ridge", rows=rows[list(table_dataset().columns)])
+    assert predicted.predicted.corr(rows.y) > 0.5
+    assert mx.add_labels("sites", rows) == 0
+    assert mx.add_labels("sites", rows.assign(y=rows.y + 1), replace=True) == 6
+
+
 def test_uploaded_costs_follow_the_content_and_not_the_name(restore):
     restore("0.1.0")
     assert "uploaded" in read(mx.Study("sites")).criteria

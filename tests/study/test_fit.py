@@ -12,7 +12,7 @@ from metaxfam_core.models.registry import BUILT_IN
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.rows import FOLDS, Rows
 from tests.execution.rig import fitted_here
-from tests.support import cell_dataset, saved, table_dataset
+from tests.support import as_studied, cell_dataset, saved, table_dataset
 
 
 def one_fit(plan, subset, seed=0):
@@ -22,7 +22,7 @@ def one_fit(plan, subset, seed=0):
 def table_with_gaps():
     dataset = table_dataset()
     dataset.inputs[::7, 1] = dataset.inputs[-5, 2] = np.nan
-    return dataset
+    return as_studied(dataset)
 
 
 def test_scores_equal_a_direct_computation(inline):
@@ -62,7 +62,7 @@ def test_rows_are_read_back_from_their_key():
 
 
 def test_a_split_score_is_that_of_its_folds_pooled_predictions(inline):
-    dataset = table_dataset()
+    dataset = as_studied(table_dataset())
     [request] = split_scores(saved(dataset), "y")[1].requests
     run_to_end(plan := make_plan(request.study), request)
     for split, duplicates, score in split_scores("toy", "y")[0].itertuples(index=False):

@@ -83,6 +83,8 @@ def _take_labels(dataset: str, target: str) -> None:
         replace = st.checkbox(f"{CONTROLS['replace']} existing labels", key=f"{key}-replace")
     count = add_labels(dataset, (file.name, file.getvalue()), replace, **options)
     st.session_state.update({_ADDED: (dataset, count), _UPLOADS: st.session_state[_UPLOADS] + 1})
+    # With labels, the page would otherwise open on another task.
+    url_state.write(task=["label"])
     st.rerun()
 
 

@@ -36,9 +36,7 @@ def json_table(file: File, options: ReadOptions) -> Table:
         raise UserError(f"{name}, line {min(odd, default=1)}: give one JSON object on each line.")
     with reading(name):
         content = io.StringIO("\n".join(lines))
-        frame = pd.read_json(
-            content, lines=True, dtype=False, convert_dates=False, precise_float=True
-        ).infer_objects()
+        frame = pd.read_json(content, lines=True, dtype=False, precise_float=True).infer_objects()
         lists = [column for column in frame if isinstance(frame[column].iloc[0], list)]
         matrices = {column: np.array(frame.pop(column).tolist(), float) for column in lists}
     frame = frame if frame.columns.empty else tidy_frame(frame, name)

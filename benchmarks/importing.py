@@ -18,7 +18,7 @@ from metaxfam_core.storage import workspace
 from tests.support import command
 
 _ROWS, _FEATURES, _FAMILIES = 100_000, 48, 20
-_AIM = 1 / 5
+_AIM = 1 / 6
 
 
 def clean_table(digits: int | None = None) -> pd.DataFrame:

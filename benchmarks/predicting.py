@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
 import metaxfam_core as mx
-from benchmarks.peers import forest
 from benchmarks.timing import measure
 from metaxfam_core.storage import workspace
 from metaxfam_core.storage.cache import memory
@@ -24,7 +24,8 @@ def rows() -> Iterator[str]:
     """On the wall clock. The command also reads the dataset and writes Parquet."""
     yield "| Rows | Labels | Model | scikit-learn, s | Ours, s | Times as long | Command, s | MB |"
     yield "|--:|--:|---|--:|--:|--:|--:|--:|"
-    peers: dict[str, Any] = {"forest": forest(0), "ridge": Ridge()}
+    forest = RandomForestRegressor(50, max_features=0.3, min_samples_leaf=2, random_state=0)
+    peers: dict[str, Any] = {"forest": forest, "ridge": Ridge()}
     for count, labels in _SIZES:
         random = np.random.default_rng(0)
         inputs = random.normal(size=(count, _FEATURES))

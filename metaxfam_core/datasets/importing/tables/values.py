@@ -216,7 +216,7 @@ def flattened(frame: pd.DataFrame) -> pd.Series:
 
 def likely_decimal(frame: pd.DataFrame) -> str | None:
     """The mark that more columns need, judged on the first rows. None if they do not say."""
-    top = frame.head(max(10, 100_000 // frame.shape[1]))
+    top = frame.head(max(10, 30_000 // frame.shape[1]))
     flat = flattened(top)
     point, comma = (
         numbers(flat, mark).notna().to_numpy().reshape(top.shape).sum(axis=0) for mark in ".,"

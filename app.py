@@ -12,6 +12,7 @@ WIDEST_PAGE = 1256
 PAGES = {
     "finding": (":material/auto_stories:", "The result, step by step."),
     "criteria": (":material/leaderboard:", "Which criteria hold up, under which settings."),
+    "check": (":material/fact_check:", "Judge criteria from a table of results alone."),
     "pick": (":material/grid_view:", "Choose training families by hand, and see how they do."),
     "data": (":material/dataset:", "Browse, audit and import datasets."),
     "studies": (":material/science:", "Start, watch and manage studies."),

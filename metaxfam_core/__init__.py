@@ -7,6 +7,7 @@ from typing import Any
 # Loaded on first use, so that a command or worker imports only what it needs.
 _PUBLIC = {
     "api.advice": ("recommend",),
+    "api.checking": ("check",),
     "api.datasets": ("audit", "export_dataset", "generate"),
     "api.exchange": ("import_costs", "import_scores", "planned_subsets"),
     "api.importing": ("homogenize", "import_arrays", "import_data"),

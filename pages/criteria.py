@@ -4,7 +4,8 @@ import html
 
 import streamlit as st
 
-from metaxfam_core.figures.answers import settings_in_words
+from metaxfam_core.figures.answers import nothing_learned, settings_in_words
+from metaxfam_core.figures.labels import Names
 from pages.components.criteria import answers, details, sections, upload
 from pages.components.criteria.controls import choose_results
 from pages.components.criteria.progress import showing_progress
@@ -16,10 +17,12 @@ from pages.components.shared.text import escape, term
 
 DETAILS = {
     "reasons": ("Reasons", details.reasons),
+    "transfer": ("Transfer matrix", details.transfer),
     "each": ("Each family", details.each_family),
     "datasets": ("Across datasets", details.datasets),
     "agreement": ("Agreement", details.agreement),
     "factors": ("What moves the ranking", details.factors),
+    "floor": ("Floor", details.floor),
     "regret": ("Regret", details.regret),
     "families": ("Fragility", details.families),
     "definitions": ("Definitions", details.definitions),
@@ -32,6 +35,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 notices = st.container()
 with notices:
     say_if_replaced(requested.plan.study.dataset)
+    if idle := nothing_learned(requested):
+        st.error(escape(idle), icon=":material/block:")
     for note in requested.notes:
         st.warning(escape(note), icon=":material/warning:")
     if not requested.settings:
@@ -40,14 +45,15 @@ with notices:
 results = requested.rankable
 
 if results.settings:
+    symbol = Names.of(results).symbol.replace("ρ", term("ρ"))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.html(
             f"<p class='lead'>A {term('criterion')} ranks the {term('subset', 'subsets')} before "
-            f"any training, and its {term('ρ')} says how well that order matches the real scores."
-            f"</p><small>This shows {results.source}: {html.escape(settings_in_words(results))}."
+            f"any training, and its {symbol} says how well that order matches the real scores.</p>"
+            f"<small>This shows {results.source}: {html.escape(settings_in_words(results))}."
             "</small>"
         )
-        answers.offer_report(results)
+        answers.offer_report(requested)
     with showing_progress(results):
         answers.show_answers(results)
     view = sections.rankings(results)

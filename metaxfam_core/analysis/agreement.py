@@ -1,7 +1,5 @@
 """Both halves of the finding: how far subset rankings agree, and how far criterion rankings do."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 
@@ -9,26 +7,13 @@ from metaxfam_core.analysis.fit_table import FitTable, error_table, errors
 from metaxfam_core.analysis.rankings import correlation
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.scores import Score, scores_of
-from metaxfam_core.analysis.statistics.correlation import correlate
+from metaxfam_core.analysis.statistics.comparisons import agreement, neighbours
 from metaxfam_core.analysis.statistics.jackknife import Estimate
 from metaxfam_core.analysis.statistics.ranks import percentiles, spearman
-from metaxfam_core.analysis.statistics.rule import neighbours
-from metaxfam_core.analysis.statistics.tables import CostTable
 from metaxfam_core.storage.cache import cached
 from metaxfam_core.study.setting import Setting
 
 _MOST_NESTED = 2_000
-
-
-def agreement_table(results: Results) -> pd.DataFrame:
-    """ρ between the subset rankings of each two model/preprocessing columns."""
-    records = []
-    for (first, left), (second, right) in combinations(results.fits.items(), 2):
-        if (first.target, first.budget) == (second.target, second.budget):
-            a, b = (f"{each.model}/{each.preprocessing}" for each in (first, second))
-            rho = subset_agreement(left, right, results.score)[:3]
-            records.append((first.target, first.budget, a, b, len(_shared(left, right)), *rho))
-    return pd.DataFrame(records, columns=["target", "budget", "a", "b", "n", "rho", "low", "high"])
 
 
 @cached
@@ -36,11 +21,7 @@ def subset_agreement(first: FitTable, second: FitTable, score: Score) -> Estimat
     """Across budgets, a larger subset is set against the mean rank of the smaller ones in it."""
     left, right = sorted((first, second), key=lambda fits: fits.subsets.shape[1])
     if left.subsets.shape[1] == right.subsets.shape[1]:
-        # One table's errors are judged as if they were a criterion's costs.
-        rows = error_table(left, score).to_rank().T
-        as_costs = np.full((max(left.draws, right.draws), rows.shape[1]), np.nan)
-        as_costs[left.positions] = rows
-        return correlate(CostTable(as_costs), error_table(_shared(right, left), score)).estimate
+        return agreement(error_table(left, score), error_table(right, score))
     a, b = errors(left, score), errors(right, score)
     small, large = (each.members[:_MOST_NESTED].astype(np.float32) for each in (left, right))
     ranks = percentiles(a[:_MOST_NESTED])

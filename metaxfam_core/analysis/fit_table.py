@@ -22,6 +22,7 @@ class FitTable:
     """One row a subset: its place in the seeded order, its families, and its error totals.
 
     `key` names the content. `failed` fits have no row, and `shipped` ones came with the package.
+    Where `barred[s, f]` is true, family f has no say in a subset that trains on family s.
     """
 
     key: str
@@ -33,6 +34,7 @@ class FitTable:
     totals: np.ndarray
     failed: int
     shipped: int
+    barred: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -47,7 +49,14 @@ class FitTable:
         return membership(self.subsets, len(self.labels.count))
 
     def counted(self, score: Score) -> np.ndarray:
-        return counted_families(self.subsets, self.scope, score.scorable(self.labels))
+        counted = counted_families(self.subsets, self.scope, score.scorable(self.labels))
+        return counted if self.barred is None else counted & ~self.barred[self.subsets].any(axis=1)
+
+    def scores_copies(self, shared: np.ndarray, score: Score) -> bool:
+        return bool(shared.any() and (self.counted(score) & shared[self.subsets].any(axis=1)).any())
+
+    def apart_from(self, shared: np.ndarray) -> "FitTable":
+        return replace(self, key=digest(self.key, "barred", shared), barred=shared)
 
     def only(self, rows: np.ndarray) -> "FitTable":
         """The rows where a mask is true."""

@@ -5,15 +5,18 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from metaxfam_core.analysis.fit_table import FitTable, error_table
+from metaxfam_core.analysis.floor import floor_table
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.analysis.statistics import comparisons
 from metaxfam_core.analysis.statistics.correlation import Correlation, correlate
-from metaxfam_core.analysis.statistics.evidence import Evidence, rank_criteria
+from metaxfam_core.analysis.statistics.evidence import Evidence, rank_criteria, with_relabellings
 from metaxfam_core.analysis.statistics.jackknife import Estimate
+from metaxfam_core.analysis.statistics.relabelling import Roles, roles_of
+from metaxfam_core.analysis.statistics.tables import ErrorTable
 from metaxfam_core.storage.cache import cached
 from metaxfam_core.study.plan import core_count
 from metaxfam_core.study.setting import Setting
@@ -57,13 +60,34 @@ def correlations_of(results: Results, criterion: str) -> list[Correlation]:
 def correlations(results: Results) -> dict[tuple[str, Setting], Correlation]:
     for _ in in_threads([partial(correlations_of, results, name) for name in results.criteria]):
         pass
-    return {(c, s): correlation(results, c, s) for s in results.fits for c in results.criteria}
+    alone = {setting: results.only([setting]) for setting in results.fits}
+    for _ in in_threads([partial(_relabelled, each) for each in alone.values()]):
+        pass
+    return {(c, s): each for s in alone for c, each in _relabelled(alone[s]).items()}
+
+
+@cached
+def _relabelled(results: Results) -> dict[str, Correlation]:
+    """Of one setting. All criteria share the work."""
+    [(setting, fits)], names = results.fits.items(), list(results.criteria)
+    found = [correlation(results, name, setting) for name in names]
+    costs, errors = [results.costs(n, setting) for n in names], error_table(fits, results.score)
+    return dict(zip(names, with_relabellings(found, costs, errors, _roles(results)), strict=True))
+
+
+def _roles(results: Results) -> Roles:
+    scope = results.plan.scope
+    return roles_of(results.plan.labelled.families, scope.candidates, scope.scored)
+
+
+def error_tables(results: Results) -> dict[Setting, ErrorTable]:
+    return {setting: error_table(fits, results.score) for setting, fits in results.fits.items()}
 
 
 def evidence(results: Results) -> Evidence:
-    errors = {setting: error_table(fits, results.score) for setting, fits in results.fits.items()}
-    known = correlations(results)
-    return Evidence(list(results.criteria), results.costs, errors, results.correlation, known)
+    families = results.plan.labelled.families, _roles(results)
+    known = results.correlation, correlations(results)
+    return Evidence(list(results.criteria), results.costs, error_tables(results), *families, *known)
 
 
 def in_threads(steps: Sequence[Callable[[], object]]) -> Iterator[int]:
@@ -79,43 +103,20 @@ def in_threads(steps: Sequence[Callable[[], object]]) -> Iterator[int]:
 
 @cached
 def criteria_table(results: Results) -> pd.DataFrame:
-    return rank_criteria(evidence(results))
-
-
-@cached
-def differences_table(results: Results) -> pd.DataFrame:
-    return comparisons.between_settings(evidence(results.rankable))
-
-
-@cached
-def effects_table(results: Results) -> pd.DataFrame:
-    return comparisons.between_values(evidence(results))
-
-
-@cached
-def comparisons_table(results: Results) -> pd.DataFrame:
-    return comparisons.between_criteria(evidence(results))
+    """A setting whose model has learned nothing has no test."""
+    table, floor = rank_criteria(evidence(results)), floor_table(results)
+    idle = floor[~floor.learned]
+    for target, model in zip(idle.target, idle.model, strict=True):
+        own = (table.target == target) & (table.model == model)
+        table.loc[own, ["p", "chance_low", "chance_high"]] = np.nan
+        table.loc[own, "cause"] = "Nothing learned: the model does not beat a constant guess."
+    return table
 
 
 def difference(results: Results, criterion: str, first: Setting, second: Setting) -> Estimate:
     pairing = comparisons.Pairing(evidence(results.only([first, second])))
-    return pairing.difference((criterion, first), (criterion, second))
+    return comparisons.difference([pairing.pair((criterion, first), (criterion, second))])
 
 
 def pooled_effect(results: Results, criteria: Iterable[str], factor: str) -> Estimate:
     return comparisons.Pairing(evidence(results)).of_factor(criteria, factor)
-
-
-def each_family_table(results: Results) -> pd.DataFrame:
-    """The correlations that `each_family` averages: one a setting, criterion and unseen family."""
-    names, found = (
-        results.plan.labelled.families,
-        correlations(results.under(SCORES["each_family"])),
-    )
-    records = [
-        (*setting, name, names[family], rho)
-        for name, setting in sorted(found, key=lambda key: (key[1].budget, key[1].target))
-        for family, rho in enumerate(found[name, setting].by_family)
-        if family in results.plan.scope.scored
-    ]
-    return pd.DataFrame(records, columns=[*Setting._fields, "criterion", "unseen", "rho"])

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
+import numpy as np
+
 from metaxfam_core.analysis.cost_table import cost_table
 from metaxfam_core.analysis.fit_table import FitTable, read_fits
-from metaxfam_core.analysis.scores import Score, score_named
-from metaxfam_core.analysis.statistics.ranks import CORRELATIONS, FEWEST_SUBSETS
-from metaxfam_core.analysis.statistics.tables import CostTable
+from metaxfam_core.analysis.scores import BALANCED, SCORES, Score, score_named
+from metaxfam_core.analysis.statistics.ranks import FEWEST_SUBSETS, METHODS
+from metaxfam_core.analysis.statistics.tables import Combine, CostTable
 from metaxfam_core.criteria.definition import Criterion
 from metaxfam_core.criteria.registry import applicable_criteria, available_criteria, left_out
 from metaxfam_core.criteria.uploaded import for_model
@@ -95,12 +97,15 @@ class Results:
         return replace(self, fits=fits, repeats={s: found[1:] for s, found in tables.items()})
 
     def correlated_by(self, name: str) -> "Results":
-        if name not in CORRELATIONS:
-            raise unknown_name("correlation", name, CORRELATIONS)
+        if name not in METHODS:
+            raise unknown_name("correlation", name, METHODS)
         return replace(self, correlation=name)
 
     def under(self, score: Score) -> "Results":
         return replace(self, score=score.for_kind(self.score.kind))
+
+    def asking(self, combine: Combine) -> "Results":
+        return replace(self, score=self.score.asking(combine))
 
     def stored(self, fit: Fit, predictions: bool = False) -> fit_store.Result | None:
         """One fit's totals or predictions, wherever it lies in the order."""
@@ -153,7 +158,16 @@ def read_results(
             f"For {other.noun}, ask for a score such as {other.default_score}."
         )
     judged = (each for each in settings if each.target not in others)
-    return Results(plan, chosen, source, criteria, problems).at(judged)
+    results = Results(plan, chosen, source, criteria, problems).at(judged)
+    if chosen.metric == BALANCED and score in (None, "each_family"):
+        given = {s.model: BALANCED.losses(each.totals) for s, each in results.fits.items()}
+        if plain := [name for name, own in given.items() if own.size and np.isnan(own).all()]:
+            problems.append(
+                f"The imported scores of {joined(plain)} have no balanced_accuracy, so plain "
+                "accuracy is used. Import that column too, to weigh classes equally."
+            )
+            return results.under(SCORES["worst_accuracy"].asking(chosen.combine))
+    return results
 
 
 def stored_seeds(plan: Plan) -> dict[Setting, list[int]]:

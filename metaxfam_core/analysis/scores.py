@@ -55,8 +55,14 @@ class Metric:
     is_relative: bool = False
     is_root: bool = False
 
+    def losses(self, totals: np.ndarray) -> np.ndarray:
+        return np.split(totals, self.kind.totals_a_family, axis=-1)[self.part]
+
+    def value(self, error: np.ndarray) -> np.ndarray:
+        return error if self.is_root else 1 - error
+
     def family_errors(self, totals: np.ndarray, labels: Moments) -> np.ndarray:
-        own = np.split(totals, self.kind.totals_a_family, axis=-1)[self.part]
+        own = self.losses(totals)
         if self.is_relative:
             return np.asarray(own / np.where(labels.varies, labels.squares, np.nan))
         return np.asarray(np.sqrt(own / labels.count) if self.is_root else own / labels.count)
@@ -113,7 +119,7 @@ class Score:
         return self.is_pooled or self.metric.is_root
 
     def value(self, error: np.ndarray) -> np.ndarray:
-        return 1 - error if self.higher_is_better else error
+        return self.metric.value(error)
 
     def scorable(self, labels: Moments) -> np.ndarray:
         return labels.varies if self.is_relative else np.ones_like(labels.varies)
@@ -122,6 +128,12 @@ class Score:
         """This score, or the one that asks the same question of the other kind of target."""
         alike = (each for each in scores_of(kind).values() if each.combine == self.combine)
         return self if self.kind == kind else next(alike)
+
+    def asking(self, combine: Combine) -> "Score":
+        """This score, or the nearest one that combines the unseen families in that way."""
+        alike = [each for each in scores_of(self.kind).values() if each.combine == combine]
+        nearest = next((each for each in alike if each.metric == self.metric), alike[0])
+        return self if self.combine == combine else nearest
 
     def subset_errors(self, totals: np.ndarray, labels: Moments, counted: np.ndarray) -> np.ndarray:
         """Each subset's error over its `counted` families."""
@@ -152,6 +164,22 @@ SCORES = {
             RMSE,
         ),
         Score(
+            "worst_balanced_accuracy",
+            "Worst-family balanced accuracy",
+            "The lowest accuracy over the unseen families, with each family's classes weighted "
+            "equally.",
+            "worst",
+            BALANCED,
+        ),
+        Score(
+            "balanced_accuracy",
+            "Balanced accuracy",
+            "The mean over the unseen families of the accuracy with each family's classes weighted "
+            "equally.",
+            "mean",
+            BALANCED,
+        ),
+        Score(
             "worst_accuracy",
             "Worst-family accuracy",
             "The lowest accuracy over the unseen families.",
@@ -166,19 +194,18 @@ SCORES = {
             ACCURACY,
         ),
         Score(
-            "balanced_accuracy",
-            "Balanced accuracy",
-            "The mean over the unseen families of the accuracy with each family's classes weighted "
-            "equally.",
-            "mean",
-            BALANCED,
-        ),
-        Score(
             "each_family",
             "Any one family",
             "Subsets are ranked by their error on one unseen family at a time, and the families' "
             "correlations are averaged. A whole subset shows its mean.",
             "each",
+        ),
+        Score(
+            "each_family_accuracy",
+            "Any one family, by accuracy",
+            "As for any one family, but with rows and not classes weighted equally.",
+            "each",
+            ACCURACY,
         ),
     )
 }
@@ -186,9 +213,9 @@ SCORES = {
 
 def scores_of(kind: TargetKind) -> dict[str, Score]:
     """The scores for one kind of target, its default first. `each_family` serves both kinds."""
-    own = {name: each for name, each in SCORES.items() if each.kind == kind}
-    metric = own[kind.default_score].metric
-    return own | {"each_family": replace(SCORES["each_family"], metric=metric)}
+    usual = replace(SCORES["each_family"], metric=SCORES[kind.default_score].metric)
+    every = SCORES | {usual.name: usual}
+    return {name: each for name, each in every.items() if each.kind == kind}
 
 
 def score_named(name: str | None, *kinds: TargetKind) -> Score:

@@ -16,10 +16,10 @@ from metaxfam_core.criteria.uploaded import CostKey, costs_folder, save_costs, u
 from metaxfam_core.datasets.export import with_lists_joined
 from metaxfam_core.datasets.importing.options import ReadOptions
 from metaxfam_core.datasets.importing.source import Source
-from metaxfam_core.datasets.importing.tables.columns import Table, table_of
+from metaxfam_core.datasets.importing.tables.columns import Table
 from metaxfam_core.datasets.importing.tables.formats import read_table
 from metaxfam_core.datasets.importing.tables.values import folded
-from metaxfam_core.errors import UserError, unknown_name
+from metaxfam_core.errors import UserError, listed, unknown_name
 from metaxfam_core.figures.labels import model_label
 from metaxfam_core.models.registry import trainable_models
 from metaxfam_core.storage import fit_store, workspace
@@ -46,7 +46,8 @@ def planned_subsets(study: StudyLike) -> pd.DataFrame:
         for family in plan.scope.scored
         if family not in subset
     ]
-    scores = {plan.labelled.pool.kind_of(each).column: np.nan for each in plan.study.targets}
+    kinds = list(map(plan.labelled.pool.kind_of, plan.study.targets))
+    scores = {each.column: np.nan for each in (R2, ACCURACY, BALANCED) if each.kind in kinds}
     return pd.DataFrame(records, columns=["target", "families", "unseen"]).assign(**scores)
 
 
@@ -72,7 +73,7 @@ def import_costs(
     plan = make_plan(Study(dataset, plugins=as_names(plugins)))
     uploaded = uploaded_criteria(dataset)
     _check_name("criterion", name, built_in_criteria(), uploaded, replace)
-    table = _table(source, encoding)
+    table = table_from(source, ReadOptions(encoding=encoding))
     names = [tuple(plan.family_names(subset)) for subset in _subsets(table, plan)]
     targets = models = unseen = [""] * len(names)
     if column := _column(table, "target", "targets"):
@@ -114,7 +115,7 @@ def import_scores(
     plan = make_plan(as_study(study))
     labelled, trainable = plan.labelled, trainable_models(plan.study.plugins)
     _check_name("model", name, trainable, plan.models.keys() - trainable, replace)
-    table = _table(source, encoding)
+    table = table_from(source, ReadOptions(encoding=encoding))
     subsets = _subsets(table, plan)
     unseen = map(
         labelled.families.index, _names(table, "unseen", labelled.families, plan.family_label)
@@ -169,10 +170,10 @@ def _planned(plan: Plan) -> list[Subset]:
     return [subset for k in budgets for subset in plan.scope.subsets(k, plan.draws(k)).values()]
 
 
-def _table(source: Source | pd.DataFrame, encoding: str | None) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return table_of(with_lists_joined(source))
-    return read_table(source, ReadOptions(encoding=encoding))
+def table_from(source: Source | pd.DataFrame, options: ReadOptions) -> Table:
+    """A DataFrame may hold a subset as a list of names."""
+    is_frame = isinstance(source, pd.DataFrame)
+    return read_table(with_lists_joined(source) if is_frame else source, options)
 
 
 def _column(table: Table, *names: str) -> str | None:
@@ -230,6 +231,11 @@ def _subsets(table: Table, plan: Plan) -> list[Subset]:
         return None
 
     column = _column(table, "families", "subset") or "families"
+    if not table.has_column(column):
+        raise UserError(
+            f"{table.name} has no column 'families', which names each row's training families, "
+            f"joined by ' + '. It has {listed(table.frame.columns)}."
+        )
     subsets, longest = [], sum(len(spelling) + 3 for spelling in spellings)
     for line, text in table.column(column).items():
         if not text:

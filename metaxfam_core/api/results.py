@@ -1,23 +1,29 @@
 """Reading fits, and the tables, figures and reports made from them."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from metaxfam_core.analysis import agreement, families, rankings, subsets
+from metaxfam_core.analysis import agreement, families, floor, rankings, subsets, transfer
 from metaxfam_core.analysis.results import Results, Source, read_results
 from metaxfam_core.analysis.scores import SCORES
-from metaxfam_core.analysis.verdicts import verdicts_table
+from metaxfam_core.analysis.statistics import comparisons
+from metaxfam_core.analysis.statistics.evidence import by_family
+from metaxfam_core.analysis.statistics.verdicts import judge_together
+from metaxfam_core.analysis.verdicts import case_of, verdicts_table
 from metaxfam_core.api import studies
 from metaxfam_core.api.progress import failures_table
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.datasets.parts import default_target
 from metaxfam_core.errors import UserError, unknown_name
+from metaxfam_core.figures import answers
+from metaxfam_core.figures.labels import Names
 from metaxfam_core.storage import workspace
 from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.setting import Setting
@@ -53,31 +59,61 @@ def results(
     table: str | None = None,
     score: str | None = None,
     correlation: str = "spearman",
+    against: str | None = None,
 ) -> pd.DataFrame:
     """A result table from the stored fits: `criteria` unless one is named. NaN means undefined.
 
-    A list of studies gives their tables together, or else their verdicts side by side.
+    A list of studies gives their tables together, or else their verdicts side by side. `overall`
+    pools them. `against` limits the comparisons to those of one criterion.
     """
-    if isinstance(study, list | tuple):
-        if len(study) != 1:
-            return _across(study, table or "verdicts", score, correlation)
-        [study] = study
-    if (table := table or "criteria") not in _TABLES:
-        raise unknown_name("table", table, _TABLES)
-    with _reading(cast(Readable, study), score, correlation) as found:
-        frame = _TABLES[table](found).copy()
-        if table in ("criteria", "verdicts"):
-            frame.attrs["notes"] = found.inapplicable
-        if table == "verdicts":
-            from metaxfam_core.figures import answers
+    several = list(study) if isinstance(study, list | tuple) else [cast(Readable, study)]
+    if not several:
+        raise UserError("Name at least one study.")
+    table = check_against(table, against) or ("verdicts" if len(several) > 1 else "criteria")
+    if table not in (allowed := [*_TABLES, "comparisons", "overall"]):
+        raise unknown_name("table", table, allowed)
+    with ExitStack() as stack:
+        readings: dict[str, Results] = {}
+        for each in several:
+            own = (
+                fitting_score(each, score)
+                if several[1:] and not isinstance(each, Results)
+                else score
+            )
+            found = stack.enter_context(_reading(each, own, correlation))
+            name = Path(each).stem if isinstance(each, str | Path) else found.plan.study.dataset
+            readings[f"{name} ({len(readings) + 1})" if name in readings else name] = found
+        frame = _table_of(readings, table, against)
+        frame.attrs |= answers.remarks(readings, table, frame)
+        return Names.of(*readings.values()).attached_to(frame)
 
-            frame.attrs["notes"] += [answers.scope(found), *answers.cautions(found)]
-        return frame
+
+def check_against(table: str | None, against: str | None) -> str | None:
+    """The table that is meant."""
+    if against and table not in (None, "comparisons"):
+        raise UserError(f"--against is for the comparisons table, and not for {table}.")
+    return "comparisons" if against else table
+
+
+def together(
+    frames: Mapping[str, pd.DataFrame], datasets: Sequence[str], table: str
+) -> pd.DataFrame:
+    """The tables of several studies, by their names, as one."""
+    found = pd.concat(frames.values(), ignore_index=True)
+    place = np.repeat(np.arange(len(frames)), list(map(len, frames.values())))
+    found.insert(0, "dataset", np.array(datasets)[place])
+    found.insert(0, "study", pd.Categorical.from_codes(place, list(frames)))
+    if table == "verdicts":
+        strength = found.groupby("criterion").rho.transform("mean")
+        found = found.assign(strength=-strength).sort_values(["strength", "criterion", "study"])
+        found = found.drop(columns="strength").reset_index(drop=True)
+    found.attrs = {"is_across": table == "verdicts"}
+    return found
 
 
 def each_subset(found: Results, setting: Setting, criterion: str = "") -> pd.DataFrame:
     """One setting's subsets, with one score and cost each. `each_family` shows their means."""
-    whole = found.under(SCORES["mean_r2"]) if found.score.combine == "each" else found
+    whole = found.asking("mean") if found.score.combine == "each" else found
     return subsets.subsets_table(whole, setting, criterion)
 
 
@@ -109,45 +145,31 @@ def write_report(
     return workspace.write_bytes(Path(path), report_html(study, score, correlation).encode())
 
 
-def _across(
-    several: Sequence[Readable], table: str, score: str | None, correlation: str
-) -> pd.DataFrame:
-    if not several:
-        raise UserError("Name at least one study.")
-    frames: dict[str, pd.DataFrame] = {}
-    scores: list[str] = []
-    for study in several:
-        own = score if isinstance(study, Results) else fitting_score(study, score)
-        with _reading(study, own, correlation) as one:
-            scores.append(one.score.name)
-            dataset = one.plan.study.dataset
-            name = Path(study).stem if isinstance(study, str | Path) else dataset
-            name += f" ({len(frames) + 1})" if name in frames else ""
-            frames[name] = results(one, table)
-            frames[name].insert(0, "dataset", dataset)
-    found = pd.concat(frames, names=["study"]).reset_index(0).reset_index(drop=True)
-    found["study"] = pd.Categorical(found.study, list(frames))
-    if table == "verdicts":
-        strength = found.groupby("criterion").rho.transform("mean")
-        found = found.assign(strength=-strength).sort_values(["strength", "criterion", "study"])
-        found = found.drop(columns="strength").reset_index(drop=True)
-    found.attrs = {"is_across": table == "verdicts"}
-    if len(set(scores)) > 1:
-        used = "; ".join(f"{name}, {each}" for name, each in zip(frames, scores, strict=True))
-        found.attrs["notes"] = [f"Scores: {used}."]
-    return found
+def _table_of(readings: Mapping[str, Results], table: str, against: str | None) -> pd.DataFrame:
+    if table == "overall":
+        return judge_together({name: case_of(each) for name, each in readings.items()})
+    frames = {
+        name: comparisons.between_criteria(case_of(each).evidence, against)
+        if table == "comparisons"
+        else _TABLES[table](each).copy()
+        for name, each in readings.items()
+    }
+    if len(frames) == 1:
+        return frames.popitem()[1]
+    return together(frames, [each.plan.study.dataset for each in readings.values()], table)
 
 
 _TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "criteria": rankings.criteria_table,
-    "agreement": agreement.agreement_table,
+    "agreement": lambda found: comparisons.between_models(rankings.error_tables(found)),
     "verdicts": verdicts_table,
     "scores": subsets.scores_table,
     "costs": subsets.costs_table,
-    "each_family": rankings.each_family_table,
-    "differences": rankings.differences_table,
-    "effects": rankings.effects_table,
-    "comparisons": rankings.comparisons_table,
+    "floor": floor.floor_table,
+    "transfer": transfer.transfer_table,
+    "each_family": lambda found: by_family(rankings.evidence(found.asking("each"))),
+    "differences": lambda found: comparisons.between_settings(case_of(found).evidence),
+    "effects": lambda found: comparisons.between_values(case_of(found).evidence),
     "factors": agreement.factors_table,
     "families": families.families_table,
     "fragility": families.fragility_table,
@@ -162,6 +184,8 @@ def _reading(study: Readable, score: str | None, correlation: str) -> Iterator[R
     if isinstance(study, Results):
         yield study
         return
+    if isinstance(study, list | tuple):
+        raise UserError("A figure or a report is of one study. `results` takes several.")
     # Criteria multiply small matrices, where threads only fight with the worker for cores.
     with threadpool_limits(1):
         yield (found := read(study, score).correlated_by(correlation))

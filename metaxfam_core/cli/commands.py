@@ -115,6 +115,9 @@ def _show(table: pd.DataFrame, args: Namespace, digits: int = 3, gap: str = "und
     from metaxfam_core.datasets.export import table_bytes
     from metaxfam_core.storage import workspace
 
+    notes, leading = table.attrs.get("notes", []), table.attrs.get("leading", 0)
+    for note in notes[:leading]:
+        _say(note)
     if output := vars(args).get("output"):
         kind = Path(output).suffix.lower().removeprefix(".")
         if kind not in ("csv", "parquet"):
@@ -127,7 +130,8 @@ def _show(table: pd.DataFrame, args: Namespace, digits: int = 3, gap: str = "und
         sys.stdout.buffer.write(table_bytes(table, "csv", "utf-8"))
     else:
         print(metaxfam_core.format_table(table, args.format, digits, gap))
-    for note in table.attrs.get("notes", ()):
+    sys.stdout.flush()
+    for note in notes[leading:]:
         _say(note)
 
 

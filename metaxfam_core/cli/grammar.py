@@ -7,9 +7,18 @@ from metaxfam_core.errors import UserError
 
 _STUDY = "a study file, or the name of a built-in study"
 _TABLES = (
-    "criteria (the default), verdicts, comparisons, effects, differences, each_family, fragility, "
-    "scores, costs, agreement, factors, families, ceilings or failures"
+    "criteria (the default), verdicts, overall, comparisons, effects, differences, each_family, "
+    "transfer, floor, fragility, scores, costs, agreement, factors, families, ceilings or failures"
 )
+_CHECKED_COLUMNS = {
+    "source": "what was trained on: a family, several joined by ' + ', or a pretrained network",
+    "unseen": "the family that it was scored on",
+    "score": "how well it did",
+    "model": "the model class",
+    "dataset": "the benchmark, if there are several",
+    "target": "the quantity that was predicted, if there are several",
+    "preprocessing": "the preprocessing, if there are several",
+}
 
 
 class _Parser(ArgumentParser):
@@ -62,7 +71,25 @@ def build_parser() -> ArgumentParser:
     )
     _study(results, scored=True, nargs="+")
     results.add_argument("--table", help=_TABLES)
-    _output(results)
+
+    check = command("check", "judge criteria from a table of results, with no dataset", True)
+    check.add_argument("file", help="one row for each source, unseen target and model")
+    for name, summary in _CHECKED_COLUMNS.items():
+        is_required = name in ("source", "unseen", "score")
+        check.add_argument(f"--{name}", metavar="COL", help=summary, required=is_required)
+    _names(check, "--criterion", "COL", "one or more", required=True)
+    _names(check, "--lower-is-better", "COL", "such as errors and distances (default: higher is)")
+    check.add_argument(
+        "--table",
+        help="verdicts (the default), overall, criteria, comparisons, effects, differences, "
+        "each_family, agreement or transfer",
+    )
+    _correlation(check)
+    for each in (results, check):
+        each.add_argument(
+            "--against", metavar="NAME", help="compare this criterion with each other"
+        )
+        _output(each)
 
     report = command("report", "write a study's results as one offline page", calls="write_report")
     _study(report, scored=True)
@@ -158,7 +185,7 @@ def build_parser() -> ArgumentParser:
     )
     _names(add, "--classes", "COLUMN", "targets whose numbers stand for classes")
     _names(add, "--ignore", "COLUMN", "columns that are not features")
-    for each in (add, labels, predict):
+    for each in (add, labels, predict, check):
         each.add_argument("--decimal", choices=[".", ","], help="settles an ambiguous decimal mark")
         each.add_argument("--sheet", help="a workbook's sheet (default: the fullest)")
         each.add_argument(
@@ -199,7 +226,7 @@ def build_parser() -> ArgumentParser:
         help="a table of families and cost, and optionally target and model",
     )
     _new_name(costs)
-    for each in (add, labels, predict, scores, costs):
+    for each in (add, labels, predict, check, scores, costs):
         each.add_argument("--encoding", help="of a text file, such as cp1250 (default: worked out)")
 
     command("studies", "list your studies, and how far each has come", True, "list_studies")
@@ -230,11 +257,14 @@ def _study(parser: ArgumentParser, scored: bool = False, **more: Any) -> None:
         parser.add_argument(
             "--score",
             help="worst_r2 (the default), mean_r2, pooled_r2 or worst_rmse; for classes, "
-            "worst_accuracy (the default), mean_accuracy or balanced_accuracy; or each_family",
+            "worst_balanced_accuracy (the default), balanced_accuracy, worst_accuracy, "
+            "mean_accuracy or each_family_accuracy; or each_family",
         )
-        parser.add_argument(
-            "--correlation", help="spearman (the default), kendall or weighted_kendall"
-        )
+        _correlation(parser)
+
+
+def _correlation(parser: ArgumentParser) -> None:
+    parser.add_argument("--correlation", help="spearman (the default), kendall or weighted_kendall")
 
 
 def _names(parser: ArgumentParser, flag: str, metavar: str, summary: str, **more: Any) -> None:

@@ -21,7 +21,7 @@ _SILENCING = threading.Lock()
 
 
 @built_in(
-    "LEEP",
+    "LEEP on the pilot",
     "pilot",
     "added",
     r"-\mathbb{E}_f \log \sum_z \hat P_f(y \mid z)\,\theta_S(x)_z",
@@ -31,8 +31,9 @@ _SILENCING = threading.Lock()
 )
 @one_at_a_time
 def leep(pool: Pool, train: FamilyIndex) -> CostPerFamily:
-    """Minus LEEP: how well a family's pilot labels follow from the class probabilities of a
-    logistic regression that was trained on the subset's pilot, in the 48 components.
+    """Minus LEEP, from a logistic regression on the subset's pilot. With so few rows it mostly
+    measures how confident that model is on a family, and hardly depends on the family's labels.
+    The paper's LEEP has many rows, and predicts accuracy after fine-tuning.
 
     P̂(y | z) is the mean of θ(x)_z over the family's rows of class y, normalised over y.
     """

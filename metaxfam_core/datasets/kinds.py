@@ -88,6 +88,18 @@ class TargetKind:
         """What a fit stores. It starts with the sum of each family's losses."""
         return np.bincount(family, self.error.losses(predicted, labels), families).astype(float)
 
+    def constant_totals(
+        self, members: np.ndarray, labels: np.ndarray, family: np.ndarray, scored: np.ndarray
+    ) -> np.ndarray:
+        """For each subset, the `totals` of the best constant guess from its own rows."""
+        labels = labels - labels.mean()
+        guess = (members @ np.bincount(family, labels)) / (members @ np.bincount(family))
+        labels, family = labels[scored], family[scored]
+        count = np.bincount(family)
+        mean = np.bincount(family, labels) / count
+        squares = np.bincount(family, (labels - mean[family]) ** 2)
+        return np.asarray(squares + count * (mean - guess[:, None]) ** 2)
+
     def yardstick(self, labels: np.ndarray) -> float:
         """The total loss at which the score in `column` is 0."""
         return float(len(labels) * labels.var())
@@ -119,6 +131,15 @@ class Classes(TargetKind):
         balanced = np.bincount(family, wrong * weights, families).round(9)
         return np.concatenate([super().totals(predicted, labels, family, families), balanced])
 
+    def constant_totals(
+        self, members: np.ndarray, labels: np.ndarray, family: np.ndarray, scored: np.ndarray
+    ) -> np.ndarray:
+        counts = np.zeros((families := members.shape[1], len(self.names)))
+        np.add.at(counts, (family, labels), 1)
+        guesses, place = np.unique((members @ counts).argmax(axis=1), return_inverse=True)
+        totals = [self.totals(each, labels[scored], family[scored], families) for each in guesses]
+        return np.asarray(np.reshape(totals, (-1, 2 * families))[place])
+
     def yardstick(self, labels: np.ndarray) -> float:
         return len(labels)
 
@@ -135,7 +156,7 @@ class Classes(TargetKind):
 
 NUMBERS = TargetKind()
 CLASSES = Classes(
-    "classes", "accuracy", "worst_accuracy", ERROR_RATE, "through the classes of", 2, True
+    "classes", "accuracy", "worst_balanced_accuracy", ERROR_RATE, "through the classes of", 2, True
 )
 
 

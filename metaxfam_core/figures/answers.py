@@ -1,52 +1,124 @@
 """The results in sentences, for the Criteria page, the report and the commands' notes."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 
 from metaxfam_core.analysis.families import decider
+from metaxfam_core.analysis.floor import floor_table
 from metaxfam_core.analysis.rankings import correlations
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import SCORES
-from metaxfam_core.analysis.statistics.jackknife import FEWEST_FAMILIES
+from metaxfam_core.analysis.statistics.relabelling import FEWEST_FAMILIES
+from metaxfam_core.analysis.statistics.rule import NOTHING_LEARNED
 from metaxfam_core.analysis.statistics.verdicts import by_verdict
 from metaxfam_core.analysis.verdicts import MOST_COPIES, copied_share, verdicts_table
 from metaxfam_core.figures import labels
-from metaxfam_core.figures.labels import joined, number, span
+from metaxfam_core.figures.labels import Names, joined, number, span
 
-CORRELATION_LABELS = {
-    "spearman": "Spearman's ρ",
-    "kendall": "Kendall's τ",
-    "weighted_kendall": "weighted Kendall's τ",
-}
 _MOST_NAMED = 4
+# The tables that say something of criteria.
+_JUDGING = ("criteria", "verdicts", "overall", "comparisons", "effects", "differences")
 
 
 def both_questions(results: Results) -> dict[str, Results]:
     """The same fits, asked about any one family and about these families together."""
-    whole = SCORES["worst_r2"] if results.score.combine == "each" else results.score
-    title = "The worst of these families" if whole.combine == "worst" else "These families together"
-    return {"Any one family": results.under(SCORES["each_family"]), title: results.under(whole)}
+    whole = results.asking("worst") if results.score.combine == "each" else results
+    is_worst = whole.score.combine == "worst"
+    title = "The worst of these families" if is_worst else "These families together"
+    return {"Any one family": results.asking("each"), title: whole}
 
 
 def has_intervals(results: Results) -> bool:
     return any(not each.cause for each in correlations(results.rankable).values())
 
 
+def is_relabelled(results: Results) -> bool:
+    return any(len(each.relabelled) for each in correlations(results.rankable).values())
+
+
 def scope(results: Results) -> str:
-    """What the intervals speak for."""
+    """What the intervals and tests speak for."""
+    if not has_intervals(results) and is_relabelled(results):
+        return "There are too few families for intervals, so verdicts speak for these ones only."
     if not has_intervals(results):
         return (
-            "No interval or test could be computed, so no criterion has a verdict. They take "
-            f"{FEWEST_FAMILIES} or more families, and a budget that leaves out two or more."
+            f"No test could be made, so no criterion has a verdict. It takes {FEWEST_FAMILIES} or "
+            "more families, half of their subsets, and three subsets for a family to rank."
         )
     if results.score.combine == "each" and not results.plan.scope.test_families:
         return "Intervals drop a family from training and scoring, so they speak for new families."
     return "Intervals drop training families only, so they take the scored families as given."
 
 
+def nothing_learned(results: Results) -> str:
+    """Empty unless every model is below the floor."""
+    floor = floor_table(results)
+    if floor.empty or floor.learned.any():
+        return ""
+    return (
+        "Nothing learned: no model beats a constant guess on the unseen families. The best typical "
+        f"loss is {number(floor.ratio.min())} times the constant's. The order of the scores then "
+        "comes from the families' labels alone, so it is no evidence for any criterion."
+    )
+
+
+def remarks(readings: Mapping[str, Results], table: str, frame: pd.DataFrame) -> dict[str, Any]:
+    """A table's `notes`. The first `leading` of them belong above it."""
+    leading, notes, names = [], [], Names.of(*readings.values())
+    for name, found in readings.items():
+        about = f"{name}: " if len(readings) > 1 else ""
+        if table in _JUDGING and (idle := nothing_learned(found)):
+            leading.append(about + idle)
+        elif table in _JUDGING:
+            notes += [about + each for each in _idle_models(found)]
+    if len(readings) == 1 and table in ("criteria", "verdicts"):
+        notes += found.inapplicable
+        notes += [scope(found), *_doubts(found)] if table == "verdicts" and not leading else []
+    if len({each.score.name for each in readings.values()}) > 1:
+        used = "; ".join(f"{name}, {each.score.name}" for name, each in readings.items())
+        notes.append(f"Scores: {used}.")
+    notes += dataset_effect(frame, names.criteria) if table == "overall" else []
+    notes += naming(names) if table in _JUDGING else []
+    return {"notes": leading + notes, "leading": len(leading)}
+
+
+def naming(names: Names) -> list[str]:
+    if names.symbol == "ρ":
+        return []
+    return [f"The fields named rho hold {names.method.label}. Relabelling tests Spearman's ρ."]
+
+
+def dataset_effect(overall: pd.DataFrame, criteria: Mapping[str, str]) -> list[str]:
+    if overall.datasets.max() < 2:
+        return []
+    moved = overall.criterion[["dataset" in each for each in overall.changes_with]]
+    if moved.empty:
+        return ["No criterion is shown to change with the dataset."]
+    return [f"The dataset changes the answer for {joined(criteria.get(c, c) for c in moved)}."]
+
+
+def standing(comparisons: pd.DataFrame, names: Names) -> str:
+    """Of one criterion against each of the others."""
+    if comparisons.empty:
+        return "There is no other criterion to compare it with."
+    parts = []
+    for outcome, verb in (("beats", "beats"), ("ties", "ties with"), ("loses", "loses to")):
+        others = comparisons.b[comparisons.outcome == outcome].map(names.criteria)
+        parts.append(f"{verb} {joined(others) or 'none'}")
+    own = names.criteria[comparisons.a.iloc[0]]
+    untested = comparisons.b[comparisons.outcome == "untested"].map(names.criteria)
+    if len(untested) == len(comparisons):
+        return f"{own} cannot be tested against the others here."
+    rest = f" It cannot be tested against {joined(untested)}." if len(untested) else ""
+    return f"{own} {parts[0]}; {parts[1]}; and {parts[2]}.{rest}"
+
+
 def answer(results: Results) -> list[tuple[str, str]]:
     """A verdict, and a sentence on the criteria that have it. All are plain text."""
+    if nothing_learned(results):
+        return [(NOTHING_LEARNED, "No model beats a constant guess, so no criterion is judged.")]
     lines = {"holds": "None.", "depends": "None is shown to depend on the model or the setting."}
     for verdict, rows in by_verdict(verdicts_table(results)).items():
         names = [results.criteria[name].label for name in rows.criterion]
@@ -64,6 +136,19 @@ def answer(results: Results) -> list[tuple[str, str]]:
 
 def cautions(results: Results) -> list[str]:
     """What the verdicts rest on, where that is little."""
+    return [] if nothing_learned(results) else [*_idle_models(results), *_doubts(results)]
+
+
+def _idle_models(results: Results) -> list[str]:
+    floor, names = floor_table(results), Names.of(results)
+    return [
+        f"{names.model(model)} does not beat a constant guess on {joined(rows.target.unique())}, "
+        "so it gives no evidence there."
+        for model, rows in floor[~floor.learned].groupby("model", sort=False)
+    ]
+
+
+def _doubts(results: Results) -> list[str]:
     notes, found = [], decider(results)
     if found:
         name = results.plan.family_label(found.family)
@@ -91,14 +176,7 @@ def settings_in_words(results: Results) -> str:
 def methods(results: Results) -> str:
     """A paragraph for a paper, stating what was run."""
     plan, pool = results.plan, results.plan.labelled.pool
-    targets, models, inputs, budgets = (
-        list(dict.fromkeys(e)) for e in zip(*results.fits, strict=True)
-    )
-    sizes = {k: sorted({len(f) for s, f in results.fits.items() if s.budget == k}) for k in budgets}
-    drawn = [
-        f"{' to '.join(map(str, dict.fromkeys((n[0], n[-1]))))} subsets of {k}"
-        for k, n in sizes.items()
-    ]
+    models = dict.fromkeys(each.model for each in results.fits)
     described = (
         f"{plan.models[m].label} ({plan.models[m].summary.removesuffix('.')})" for m in models
     )
@@ -106,28 +184,61 @@ def methods(results: Results) -> str:
     tested = plan.family_names(plan.scope.test_families)
     treatment = {True: " without its duplicates", "control": " cut to its size without duplicates"}
     pilot = max(map(len, pool.split_pilot(pool.pilot_rows)))
-    intervals = [
-        "The 95% intervals come from a jackknife over families (Fisher's z, Student's t).",
-        scope(results),
-        "Comparisons are paired by family, and adjusted by Holm's method.",
-    ]
+    tests = []
+    if has_intervals(results):
+        tests.append(
+            "The 95% intervals come from a jackknife over families (Fisher's z, Student's t)."
+        )
+    if is_relabelled(results):
+        tests.append(
+            "Where at least half of the subsets were fitted, p is the share of relabellings of the "
+            "families in a criterion's costs that give as high a Spearman's ρ."
+        )
+    tests += ["Comparisons are paired by family, and adjusted by Holm's method."] if tests else []
+    floor = nothing_learned(results) or " ".join(_idle_models(results))
     return " ".join(
         [
             f"We used {plan.study.dataset}{treatment.get(plan.study.deduplicate, '')}: "
             f"{len(plan.scope.families)} families, from a pool of {len(pool.family_index):,} rows.",
-            f"For each target ({joined(targets)}), we trained on {joined(drawn)} families, "
-            "drawn in one seeded order for all models, and scored on "
+            f"We trained {'; '.join(_trained(results))}. Subsets were drawn in one seeded order "
+            "for all models, and scored on "
             + (f"the test families {joined(tested)}." if tested else "each of the other families."),
-            f"The models were {joined(described)}, on "
-            f"{joined(map(labels.preprocessing_label, inputs))}, with seed {joined(seeds)}.",
+            f"The models were {joined(described)}, with seed {joined(seeds)}.",
+            floor or "Every model class beat the constant guess from its own training rows.",
             f"The score was {results.score.name}. {results.score.summary}",
             f"We compared {len(results.criteria)} criteria, which saw the inputs and at most "
             f"{pilot} pilot labels a family. Pilot rows were never scored.",
-            f"A criterion's quality is {CORRELATION_LABELS[results.correlation]} between its cost "
-            f"and the error over subsets, averaged over the {len(results.fits)} settings.",
-            *(intervals if has_intervals(results) else [scope(results)]),
+            f"A criterion's quality is {Names.of(results).method.label} between its cost "
+            "and the error over subsets, averaged over the settings that a test covers.",
+            *tests,
+            scope(results),
         ]
     )
+
+
+def _trained(results: Results) -> list[str]:
+    """A phrase for each full grid among the settings, so that none names a fit that was not run."""
+    names = Names.of(results)
+    grids = [
+        (
+            (s.target,),
+            (labels.preprocessing_label(s.preprocessing),),
+            (names.model(s.model),),
+            (f"{len(fits):,} subsets of {s.budget}",),
+        )
+        for s, fits in results.fits.items()
+    ]
+    merged: list[tuple[tuple[str, ...], ...]] = list(grids)
+    for at in range(4):
+        groups: dict[Any, tuple[str, ...]] = defaultdict(tuple)
+        for grid in merged:
+            groups[grid[:at], grid[at + 1 :]] += grid[at]
+        merged = [(*before, own, *after) for (before, after), own in groups.items()]
+    return [
+        f"{joined(models)} on {joined(subsets)} families, for {joined(targets)}, "
+        f"with {joined(inputs)}"
+        for targets, inputs, models, subsets in merged
+    ]
 
 
 def _strength(results: Results, rows: pd.DataFrame) -> str:
@@ -148,3 +259,10 @@ def _some(names: Iterable[str]) -> str:
 
 def estimate_in_words(rho: float, low: float, high: float) -> str:
     return f"{number(rho)} ({span(low, high)})"
+
+
+def test_in_words(row: Any) -> str:
+    """Of a record with `p` and the range of chance."""
+    if pd.isna(row.p):
+        return "No test"
+    return f"p = {labels.p_value(row.p)}; chance gives {span(row.chance_low, row.chance_high)}"

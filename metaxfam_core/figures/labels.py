@@ -2,12 +2,15 @@
 
 import html
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import Score
+from metaxfam_core.analysis.scores import SCORES, Score
+from metaxfam_core.analysis.statistics.ranks import METHODS, Method
 from metaxfam_core.errors import counted as counted
 from metaxfam_core.errors import joined as joined
 from metaxfam_core.errors import listed as listed
@@ -92,7 +95,8 @@ def budget_label(budget: int) -> str:
 def column_label(
     model: str, preprocessing: str, models: Mapping[str, ModelClass] = BUILT_IN
 ) -> str:
-    return f"{model_label(model, models)} · {preprocessing_label(preprocessing)}"
+    parts = model_label(model, models), preprocessing and preprocessing_label(preprocessing)
+    return " · ".join(filter(None, parts)) or "The model"
 
 
 def setting_label(setting: Setting, models: Mapping[str, ModelClass] = BUILT_IN) -> str:
@@ -106,13 +110,32 @@ class Names:
 
     criteria: Mapping[str, str]
     models: Mapping[str, ModelClass]
-    score: Score
+    score: Score = SCORES["each_family"]
     family: FamilyLabel = str
+    method: Method = METHODS["spearman"]
+    families: Sequence[str] = ()
 
     @classmethod
-    def of(cls, results: Results) -> "Names":
-        labels = {name: criterion.label for name, criterion in results.criteria.items()}
-        return cls(labels, results.plan.models, results.score, results.plan.family_label)
+    def of(cls, results: Results, *others: Results) -> "Names":
+        every = (each.criteria.items() for each in (results, *others))
+        labels, plan = {name: each.label for own in every for name, each in own}, results.plan
+        method, families = METHODS[results.correlation], plan.labelled.families
+        return cls(labels, plan.models, results.score, plan.family_label, method, families)
+
+    @property
+    def symbol(self) -> str:
+        return self.method.symbol
+
+    def attached_to(self, table: pd.DataFrame) -> pd.DataFrame:
+        """So that it can be printed for a paper."""
+        table = table.copy(deep=False)
+        table.attrs["labels"] = {
+            "symbol": self.symbol,
+            "criterion": dict(self.criteria),
+            "model": {name: self.model(name) for name in self.models},
+            "family": {name: self.family(name) for name in self.families if self.family is not str},
+        }
+        return table
 
     def model(self, name: str) -> str:
         return model_label(name, self.models)
@@ -141,6 +164,13 @@ def rounded(value: float) -> str:
     if not 1e-6 <= abs(value) < 1e9:
         return f"{value:.2e}".replace("-", "−")
     return number(value, max(0, 2 - math.floor(math.log10(abs(value)))))
+
+
+def p_value(p: float) -> str:
+    """With a further place where rounding would put it on the threshold."""
+    if math.isnan(p) or p < 0.001:
+        return "undefined" if math.isnan(p) else "<0.001"
+    return f"{p:.4f}" if 0 < abs(p - 0.05) < 0.0005 else f"{p:.3f}"
 
 
 def span(low: float, high: float) -> str:

@@ -7,28 +7,35 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import labels, style
-from metaxfam_core.figures.answers import estimate_in_words
+from metaxfam_core.figures.answers import estimate_in_words, test_in_words
 from metaxfam_core.figures.labels import Names, number
 from metaxfam_core.figures.style import plain
 
-_MOST_FAMILIES = 40
+LEADERBOARD_KEY = (
+    "Grey is the range that chance gives, and a coloured bar is a 95% interval. The band marks the "
+    "leader and those tied with it. A star beats the best control."
+)
+_MOST_FAMILIES, _MOST_STUDIES = 40, 12
 
 
 def leaderboard_figure(verdicts: pd.DataFrame, names: Names) -> Figure:
-    """Mean ρ by verdict. A band lies behind the leader and the criteria that are tied with it."""
+    """Mean ρ by verdict. Grey is the range of chance. A band marks the leader and its ties."""
     table, y = verdicts.reset_index(drop=True), range(len(verdicts))
-    lowest = min(-0.25, table[["low", "rho"]].min(axis=None) - 0.05)
+    lowest = min(-0.25, table[["low", "rho", "chance_low"]].min(axis=None) - 0.05)
     tied = table.index[table.tied_with_leader.fillna(False)]
-    band = style.translucent(style.ACCENT, 0.11)
     traces = [
-        style.spans([lowest] * len(tied), [1] * len(tied), tied, band, 25),
+        style.spans(
+            [lowest] * len(tied), [1] * len(tied), tied, style.translucent(style.ACCENT, 0.11), 25
+        ),
+        style.spans(table.chance_low, table.chance_high, y, style.CHANCE, 15),
         style.line([0, 0], [-0.5, len(table) - 0.5], style.NEUTRAL),
     ]
     for verdict, rows in table.groupby("verdict", sort=False):
         colour = style.VERDICT_COLOURS[verdict]
         hover = [
             f"<b>{plain(names.criteria[row.criterion])}</b>: {verdict}<br>"
-            f"Mean ρ {estimate_in_words(row.rho, row.low, row.high)}<br>"
+            f"Mean {names.symbol} {estimate_in_words(row.rho, row.low, row.high)}<br>"
+            f"{test_in_words(row)}<br>"
             f"The best subset is among its first three {number(100 * row.hit_rate, 0)}% of the time"
             for row in rows.itertuples()
         ]
@@ -45,14 +52,16 @@ def leaderboard_figure(verdicts: pd.DataFrame, names: Names) -> Figure:
         + style.coloured(f"<b>{row.verdict}</b>", style.VERDICT_COLOURS[row.verdict])
         for row in table.itertuples()
     ]
-    traces.append(style.texts([1] * len(y), y, words, "middle right", size=12))
+    traces.append(style.texts([1.02] * len(y), y, words, "middle right", size=12))
     return style.figure(
         traces,
         25 * len(table) + 60,
         440,
-        xaxis=style.axis("Mean ρ over the settings", range=[lowest, 1], showgrid=True),
+        xaxis=style.axis(
+            f"Mean {names.symbol} over the settings", range=[lowest, 1.02], showgrid=True
+        ),
         yaxis=style.row_axis([plain(names.criteria[name], 26) for name in table.criterion]),
-        margin={"l": 8, "r": 108, "t": 4, "b": 8},
+        margin={"l": 8, "r": 64 + 6 * max(table.verdict.str.len().max(), 8), "t": 4, "b": 8},
     )
 
 
@@ -69,7 +78,10 @@ def differences_figure(table: pd.DataFrame, names: Names) -> Figure:
         for r in table.itertuples()
     ]
     words = [estimate_in_words(r.difference, r.low, r.high) for r in table.itertuples()]
-    y, reach = range(len(table)), max(0.3, 1.05 * table[["low", "high"]].abs().max(axis=None))
+    y, reach = (
+        range(len(table)),
+        max(0.3, 1.05 * table[["low", "high", "difference"]].abs().max(axis=None)),
+    )
     colours = [style.CONTRARY if p < 0.05 else style.NEUTRAL for p in table.p_holm]
     traces = [
         style.line([0, 0], [-0.7, len(table) - 0.5], style.NEUTRAL),
@@ -80,7 +92,9 @@ def differences_figure(table: pd.DataFrame, names: Names) -> Figure:
     return style.figure(
         traces,
         44 * len(table) + 70,
-        xaxis=style.axis("Paired difference in ρ", range=[-reach, reach], showgrid=True),
+        xaxis=style.axis(
+            f"Paired difference in {names.symbol}", range=[-reach, reach], showgrid=True
+        ),
         yaxis=style.row_axis(rows, range=[len(table) - 0.5, -0.7]),
     )
 
@@ -92,7 +106,8 @@ def each_family_figure(table: pd.DataFrame, names: Names) -> Figure:
     traces = [style.line([0, 0], [-0.5, len(place) - 0.5], style.NEUTRAL)]
     for model, rows in table[table.unseen.isin(order)].groupby("model", sort=False):
         hover = [
-            f"{plain(names.setting(row))}<br>ρ = {number(row.rho)}" for row in rows.itertuples()
+            f"{plain(names.setting(row))}<br>{names.symbol} = {number(row.rho)}"
+            for row in rows.itertuples()
         ]
         marker = {"color": style.model_colour(model), "size": 8, "opacity": 0.7}
         name = plain(names.model(model), 20)
@@ -100,18 +115,26 @@ def each_family_figure(table: pd.DataFrame, names: Names) -> Figure:
     return style.figure(
         traces,
         21 * len(place) + 100,
-        xaxis=style.axis("ρ on that unseen family", range=[-1.03, 1.03], showgrid=True),
+        xaxis=style.axis(
+            f"{names.symbol} on that unseen family", range=[-1.03, 1.03], showgrid=True
+        ),
         yaxis=style.row_axis(style.plain_labels(map(names.family, place)), showgrid=True),
     )
 
 
-def across_figure(table: pd.DataFrame, criteria: dict[str, str]) -> Figure:
-    """The verdicts of several studies: a row a criterion, and a column a study."""
-    rows, columns = list(table.criterion.unique()), list(table.study.cat.categories)
-    x, y = table.study.cat.codes, table.criterion.map(rows.index)
+def across_figure(table: pd.DataFrame, overall: pd.DataFrame, names: Names) -> Figure:
+    """A row a criterion: its verdict over all the studies, and then in each of the first few."""
+    rows, columns = (
+        list(overall.criterion),
+        ["Overall", *table.study.cat.categories[:_MOST_STUDIES]],
+    )
+    table = table.assign(x=table.study.cat.codes.astype(int) + 1, study=table.study.astype(str))
+    table = pd.concat([overall.assign(x=0, study="Overall"), table[table.x < len(columns)]])
+    x, y = table.x, table.criterion.map(rows.index)
     colours = [style.translucent(style.VERDICT_COLOURS[each], 0.25) for each in table.verdict]
     hover = [
-        f"{plain(r.study)}<br>ρ = {estimate_in_words(r.rho, r.low, r.high)}"
+        f"{plain(r.study)}<br>{names.symbol} = {estimate_in_words(r.rho, r.low, r.high)}<br>"
+        + test_in_words(r)
         for r in table.itertuples()
     ]
     words = [
@@ -121,6 +144,6 @@ def across_figure(table: pd.DataFrame, criteria: dict[str, str]) -> Figure:
         [style.tiles(x, y, colours, hover), style.texts(x, y, words, "middle center", size=12)],
         26 * len(rows) + 60,
         180 + 135 * len(columns),
-        xaxis=style.category_axis([plain(each, 26) for each in columns], side="top"),
-        yaxis=style.row_axis([plain(criteria[name], 26) for name in rows]),
+        xaxis=style.category_axis(style.plain_labels(columns), side="top"),
+        yaxis=style.row_axis([plain(names.criteria[name], 26) for name in rows]),
     )

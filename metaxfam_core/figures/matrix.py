@@ -21,7 +21,7 @@ def matrix_figure(
     names: Names,
     selected: tuple[str, Setting] | None = None,
 ) -> Figure:
-    """Columns are grouped by target and budget. Bold numbers have intervals that exclude zero."""
+    """Columns are grouped by target and budget. Bold numbers are beyond chance."""
     settings = [Setting(*row) for row in table[list(Setting._fields)].values.tolist()]
     groups: dict[tuple[str, int], list[Setting]] = {}
     for setting in dict.fromkeys(settings):
@@ -32,7 +32,7 @@ def matrix_figure(
             place[setting] = len(place) + count * _GROUP_GAP
     row_of = {name: row for row, name in enumerate(verdicts.criterion)}
     x, y = [place[setting] for setting in settings], [row_of[name] for name in table.criterion]
-    clear = ((table.low > 0) | (table.high < 0)).tolist()
+    clear = style.is_beyond_chance(table)
     words = ["•" if sure else "" for sure in clear]
     if len(place) <= _MOST_NUMBERED_COLUMNS:
         short = ["n/a" if np.isnan(rho) else number(rho).replace("0.", ".") for rho in table.rho]
@@ -79,7 +79,7 @@ def matrix_figure(
             range=[-0.6, right],
         ),
         yaxis=style.row_axis(labels, range=[len(labels) - 0.5, -2.3], tickfont={"size": 13}),
-        margin={"l": 8, "r": 76, "t": 4, "b": 8},
+        margin={"l": 8, "r": 28 + 6 * max(verdicts.verdict.str.len().max(), 8), "t": 4, "b": 8},
     )
 
 
@@ -113,7 +113,7 @@ def spread_figure(
         for name in order
     ]
     title = {
-        "rho": "ρ in each setting",
+        "rho": f"{names.symbol} in each setting",
         "regret": "Regret: 0 is the best subset, 1 a random one",
     }[column]
     return style.figure(

@@ -27,10 +27,9 @@ def ranking_charts(
     charts = []
     for start in range(0, len(settings), COLUMNS_A_CHART):
         part = results.only(settings[start : start + COLUMNS_A_CHART])
-        table = criteria_table(part)
-        charts.append(
-            (rankings_figure(table, Names.of(part), followed, ceilings_table(part)), table)
-        )
+        table, names = criteria_table(part), Names.of(part)
+        figure = rankings_figure(table, names, followed, ceilings_table(part))
+        charts.append((figure, names.attached_to(table)))
     return charts
 
 

@@ -7,21 +7,12 @@ import numpy as np
 import pandas as pd
 
 from metaxfam_core.errors import unknown_name
+from metaxfam_core.figures import latex
+from metaxfam_core.figures.labels import p_value
 
 FORMATS = ("text", "markdown", "latex")
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "[": "{[}",
-    "*": "{*}",
-    "ρ": r"$\rho$",
-    "−": "$-$",
-    "²": "$^2$",
-} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
+# Pages and papers give these to two places.
+_CORRELATION = re.compile(r"rho(_.+)?|median_rho|chance_(low|high)")
 
 
 def format_table(
@@ -34,26 +25,20 @@ def format_table(
     if format not in FORMATS:
         raise unknown_name("format", format, FORMATS)
     table = side_by_side(table) if table.attrs.get("is_across") else table
+    table = latex.in_words(table) if format == "latex" else table
+    cells = {name: _cells(table, name, digits, gap, format) for name in table}
     if format == "latex":
-        table = table.drop(columns=["reason", "cause"], errors="ignore")
-    is_number = [pd.api.types.is_numeric_dtype(each) for each in table.dtypes]
-    columns = [_cells(column, digits, gap, format) for _, column in table.items()]
-    rows = list(zip(*columns, strict=True))
-    head = [_escaped(name, format) for name in table.columns]
+        return latex.tabular(table, cells, gap)
+    head, rows = list(map(str, cells)), list(zip(*cells.values(), strict=True))
     if format == "text":
         return (
             str(pd.DataFrame(rows, columns=head).to_string(index=False))
             if rows
             else "  ".join(head)
         )
-    if format == "markdown":
-        rule = ["--:" if each else "---" for each in is_number]
-        return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
-    first, *lines = (" & ".join(row) + r" \\" for row in (head, *rows))
-    begin = r"\begin{tabular}{" + "".join("lr"[each] for each in is_number) + "}"
-    return "\n".join(
-        [begin, r"\toprule", first, r"\midrule", *lines, r"\bottomrule", r"\end{tabular}"]
-    )
+    rule = ["--:" if each.kind in "iuf" else "---" for each in table.dtypes]
+    head, *lines = ([_markdown(cell) for cell in row] for row in (head, *rows))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *lines))
 
 
 def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
@@ -61,27 +46,33 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
     cells = table.verdict + table.rho.map(" ({:z.2f})".format).where(table.rho.notna(), "")
     wide = table.assign(cell=cells).pivot(index="criterion", columns="study", values="cell")
     ordered = wide.loc[table.criterion.unique(), table.study.cat.categories]
-    return pd.DataFrame(ordered.fillna("does not apply").reset_index().to_dict("list"))
+    wide = pd.DataFrame(ordered.fillna("does not apply").reset_index().to_dict("list"))
+    wide.attrs = {k: v | {"study": list(ordered)} for k, v in table.attrs.items() if k == "labels"}
+    return wide
 
 
-def _cells(column: pd.Series, digits: int, gap: str, format: str) -> list[str]:
-    # A paper gives correlations and shares to two places.
-    if column.dtype.kind == "f" and format != "text" and 0.1 <= column.abs().max() <= 1:
-        digits -= 1
+def _cells(table: pd.DataFrame, name: str, digits: int, gap: str, format: str) -> list[str]:
+    column, is_for_paper = table[name], format != "text"
     spec = _number_format(column.dropna(), digits) if column.dtype.kind == "f" else ""
-
-    is_unsigned = bool(spec) and column.min() >= 0
+    estimate = "rho" if name in ("low", "high") and "rho" in table else str(name)
+    spec = "z.2f" if spec and is_for_paper and _CORRELATION.fullmatch(estimate) else spec
+    is_unsigned = bool(spec) and column.min() >= 0 and not _CORRELATION.fullmatch(estimate)
 
     def cell(value: Any) -> str:
         if isinstance(value, list):
             value = " + ".join(f"{e:.2g}" if isinstance(e, float) else e for e in value)
         elif pd.isna(value):
             value = gap
+        elif isinstance(value, bool | np.bool_) and is_for_paper:
+            value = "yes" if value else "no"
+        elif spec and name in ("p", "p_holm"):
+            value = p_value(value)
         elif spec and value > 0 and is_unsigned and not float(f"{value:{spec}}"):
-            value = f"<{f'{0:{spec}}'[:-1]}1"  # Such as a p-value, which is never 0.
+            value = f"<{f'{0:{spec}}'[:-1]}1"
         elif spec:
-            return f"{value:{spec}}".replace("-", "$-$" if format == "latex" else "-")
-        return _escaped(value, format)
+            return f"{value:{spec}}".replace("-", "−" if format == "latex" else "-")
+        text = " ".join(str(value).split()) if is_for_paper else str(value)
+        return text.replace("(-", "(−") if format == "latex" else text
 
     return list(map(cell, column.astype(object)))
 
@@ -97,10 +88,9 @@ def _number_format(values: pd.Series, digits: int) -> str:
     return f"z.{max(0, digits - 1 - int(np.floor(np.log10(typical))))}f"
 
 
-def _escaped(value: object, format: str) -> str:
-    if format == "text":
-        return str(value)
-    text = " ".join(str(value).split())
-    if format == "latex":
-        return text.replace("(-", "(−").translate(str.maketrans(_LATEX))
-    return re.sub(r"([\\`*\[\]<>|$&~!]|\b_|_\b)", r"\\\1", text)
+def _markdown(text: str) -> str:
+    """An underscore inside a word is no mark."""
+    marks = r"[\\`*\[\]<>|$&~!]|\b_+|_+\b"
+    return re.sub(
+        marks, lambda found: "".join(f"\\{each}" for each in found[0]), " ".join(text.split())
+    )

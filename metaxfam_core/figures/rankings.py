@@ -8,7 +8,8 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
-from metaxfam_core.figures.labels import Names, number, span
+from metaxfam_core.figures.answers import estimate_in_words, test_in_words
+from metaxfam_core.figures.labels import Names, number
 from metaxfam_core.figures.style import plain
 from metaxfam_core.study.setting import Setting
 
@@ -22,7 +23,8 @@ _LABEL_LIFT = 0.37
 def describe_rho(row: Any, names: Names) -> str:
     """Hover text for one record of the criteria table."""
     heading = f"<b>{plain(names.criteria[row.criterion])}</b><br>{plain(names.setting(row))}"
-    lines = [heading, f"ρ = {number(row.rho)} ({span(row.low, row.high)}), {row.n:,} subsets"]
+    estimate = f"{names.symbol} = {estimate_in_words(row.rho, row.low, row.high)}"
+    lines = [heading, f"{estimate}, {row.n:,} subsets", test_in_words(row)]
     return "<br>".join([*lines, plain(row.cause)] if row.cause else lines)
 
 
@@ -59,7 +61,7 @@ def rankings_figure(
         rows * _ROW_PIXELS + 115,
         _LEAST_COLUMN_PIXELS * len(columns),
         xaxis=style.axis(
-            "ρ: how well the criterion ranks the subsets",
+            f"{names.symbol}: how well the criterion ranks the subsets",
             tickvals=ticks,
             ticktext=["−1", "0", "1"] * len(columns),
             range=[-0.04, len(columns) - 1 + _COLUMN_SHARE + 0.04],
@@ -80,6 +82,7 @@ def _column(
     records = list(ranking.itertuples())
     y, last = np.arange(len(records)), len(records) - 0.7
     rho, low, high = (_at(place, ranking[name].to_numpy()) for name in ("rho", "low", "high"))
+    least, most = (_at(place, ranking[name].to_numpy()) for name in ("chance_low", "chance_high"))
     left, right, zero = _at(place, -1), _at(place, 1), _at(place, 0)
 
     def emphasised(row: Any, text: str) -> str:
@@ -87,7 +90,7 @@ def _column(
 
     labels = [emphasised(row, plain(names.criteria[row.criterion], 22)) for row in records]
     values = [emphasised(row, number(row.rho)) for row in records]
-    clear = [row.low > 0 or row.high < 0 for row in records]
+    clear = style.is_beyond_chance(ranking)
     marker = {
         "color": colour,
         "size": 9,
@@ -101,6 +104,7 @@ def _column(
             [each for row in y for each in (row - 0.16, row + 0.16, None)],
             style.NEUTRAL,
         ),
+        style.spans(least, most, y, style.translucent(style.NEUTRAL, 0.3), 9),
         style.spans(low, high, y, style.translucent(colour, 0.45), 5),
         style.texts([left] * len(y), y - _LABEL_LIFT, labels, "middle right", size=12.5),
         style.texts([right] * len(y), y - _LABEL_LIFT, values, "middle left", size=12.5),
@@ -120,7 +124,7 @@ def _column(
         ends = [left] * len(rows), [right] * len(rows)
         traces.insert(0, style.spans(*ends, rows - 0.24, band, _ROW_PIXELS))
     if not np.isnan(ceiling):
-        hover = f"Ceiling {number(ceiling)}: seed noise keeps any criterion's ρ below about this"
+        hover = f"Ceiling {number(ceiling)}: seed noise keeps any criterion below about this"
         mark = {"symbol": "triangle-up", "size": 9, "color": colour}
         traces.append(style.points([_at(place, ceiling)], [last], [hover], mark, cliponaxis=False))
     return traces

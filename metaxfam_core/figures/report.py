@@ -16,6 +16,7 @@ from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.statistics.rule import VERDICTS
 from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.figures import answers, labels
+from metaxfam_core.figures.leaderboard import LEADERBOARD_KEY
 from metaxfam_core.figures.named import CHARTS, draw, ranking_charts
 from metaxfam_core.figures.provenance import provenance
 from metaxfam_core.figures.style import CONFIG, VERDICT_COLOURS
@@ -34,7 +35,7 @@ def report_html(results: Results) -> str:
         ]
         for target, budget in views
     }
-    study = study_of(results.plan, results.settings)
+    study = study_of(results.plan, results.rankable.settings)
     if (
         most := max(fits.positions.max(initial=0) + 1 for fits in results.fits.values())
     ) > study.max_subsets:
@@ -55,6 +56,9 @@ def report_html(results: Results) -> str:
         provenance=provenance(results),
         verdicts=list(verdicts_table(results).itertuples()),
         answers=answers,
+        names=labels.Names.of(results),
+        p_value=labels.p_value,
+        leaderboard_key=LEADERBOARD_KEY,
         meanings=VERDICTS,
         colours=VERDICT_COLOURS,
         charts=charts,

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
+from metaxfam_core.analysis.statistics.chance import ALPHA
+
 CONFIG = {
     "displaylogo": False,
     "modeBarButtons": [["toImage"]],
@@ -26,7 +28,9 @@ SELECTION = "#e0457b"
 NEUTRAL = "#7d8594"
 FAINT = "rgba(125,133,148,0.28)"
 CLEAR = "rgba(0,0,0,0)"
+CHANCE = "rgba(125,133,148,0.2)"
 VERDICT_COLOURS = {
+    "nothing learned": "#d1495b",
     "holds": ACCENT,
     "depends": CONTRARY,
     "unproven": NEUTRAL,
@@ -60,6 +64,10 @@ def rho_colour(rho: float) -> str:
     if np.isnan(rho):
         return CLEAR
     return translucent(ACCENT if rho > 0 else CONTRARY, 0.05 + 0.75 * abs(rho))
+
+
+def is_beyond_chance(table: pd.DataFrame) -> list[bool]:
+    return list((table.p <= ALPHA) | ((table.rho < table.chance_low - 1e-5) & (table.p > 0.5)))
 
 
 def plain(text: object, longest: int = 120) -> str:

@@ -10,14 +10,19 @@ from metaxfam_core.analysis.statistics.ranks import Ranked, percentile_of
 _FIRST_PICKS = 3
 
 
-def regrets(errors: np.ndarray) -> np.ndarray:
-    """Each error's log-ratio to its row's lowest, as a share of that ratio's mean."""
-    known, lowest = ~np.isnan(errors), np.fmin.reduce(errors, axis=1, initial=np.inf)
-    # An error of zero has no logarithm, so it counts as half of the next smallest.
-    floor = errors.min(axis=1, where=errors > 0, initial=np.finfo(float).max, keepdims=True) / 2
-    logs = np.log(np.maximum(errors, floor) / np.maximum(lowest[:, None], floor))
-    usual = logs.sum(axis=1, where=known) / known.sum(axis=1).clip(1)
-    return np.asarray(logs / np.where(usual > 0, usual, np.inf)[:, None])
+def regrets(errors: np.ndarray, is_ratio: bool) -> np.ndarray:
+    """Each error's excess over its row's lowest, as a share of the mean excess.
+
+    If errors can be compared as ratios, the excess is that of their logarithms.
+    """
+    known = ~np.isnan(errors)
+    if is_ratio:
+        # An error of zero has no logarithm, so it counts as half of the next smallest.
+        floor = errors.min(axis=1, where=errors > 0, initial=np.finfo(float).max, keepdims=True) / 2
+        errors = np.log(np.maximum(errors, floor))
+    excess = errors - np.fmin.reduce(errors, axis=1, initial=np.inf, keepdims=True)
+    usual = excess.sum(axis=1, where=known) / known.sum(axis=1).clip(1)
+    return np.asarray(excess / np.where(usual > 0, usual, np.inf)[:, None])
 
 
 def usefulness(costs: np.ndarray, regret: np.ndarray, errors: Ranked) -> tuple[float, float, float]:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-FEWEST_FAMILIES = 8
-FEWEST_SUBSETS_FOR_INTERVAL = 10
+# Of families, and of subsets.
+FEWEST_FOR_INTERVAL = 8
 _PERFECT, _NEAR_PERFECT = 1 - 1e-12, 0.99
 
 

@@ -6,7 +6,7 @@ subset that a row does not cover.
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -156,8 +156,24 @@ def _ratio(both: np.ndarray, left: np.ndarray, right: np.ndarray, n: np.ndarray)
     return np.asarray((both / np.sqrt(np.where(is_defined, left * right, np.nan))).clip(-1, 1))
 
 
-CORRELATIONS: dict[str, Callable[[Ranked, Ranked], np.ndarray]] = {
-    "spearman": _spearman,
-    "kendall": partial(_kendall, weighted=False),
-    "weighted_kendall": partial(_kendall, weighted=True),
+def _tau_like(rho: Any) -> Any:
+    """For two normal variables, τ = (2/π) asin r and ρ = (6/π) asin(r/2)."""
+    return 2 / np.pi * np.arcsin(np.clip(2 * np.sin(np.pi / 6 * np.asarray(rho)), -1, 1))
+
+
+class Method(NamedTuple):
+    """`like` gives the value that is as strong as a Spearman's ρ."""
+
+    label: str
+    symbol: str
+    correlate: Callable[[Ranked, Ranked], np.ndarray]
+    like: Callable[[Any], Any]
+
+
+METHODS = {
+    "spearman": Method("Spearman's ρ", "ρ", _spearman, np.asarray),
+    "kendall": Method("Kendall's τ", "τ", partial(_kendall, weighted=False), _tau_like),
+    "weighted_kendall": Method(
+        "weighted Kendall's τ", "τ", partial(_kendall, weighted=True), _tau_like
+    ),
 }

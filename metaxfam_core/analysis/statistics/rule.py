@@ -4,104 +4,118 @@ Its thresholds were fixed on simulated studies; tests/analysis/test_calibration.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import combinations
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
-from metaxfam_core.analysis.statistics.jackknife import (
-    Estimate,
-    estimate,
-    holm,
-    paired_difference,
-    pooled,
-)
+from metaxfam_core.analysis.statistics.chance import ALPHA, Tested, over_datasets, tested
+from metaxfam_core.analysis.statistics.comparisons import FACTORS, Pairs, difference, effects
+from metaxfam_core.analysis.statistics.correlation import Correlation
+from metaxfam_core.analysis.statistics.jackknife import holm
 from metaxfam_core.study.setting import Setting
 
-FACTORS = ("model", "preprocessing", "target", "budget")
 # Below this, a criterion's first pick among some hundred subsets is hardly better than a guess.
 USEFUL_RHO = 0.2
-# The 5% for a false `depends` is split between factors as a whole and single pairs of settings.
-_ALPHA_OF_FACTORS, _ALPHA_OF_PAIRS = 0.04, 0.01
+# The chance of a false `depends` is split between factors as a whole and single pairs of settings.
+_SHARE_OF_FACTORS, _SHARE_OF_PAIRS = 0.8, 0.2
 
+NOTHING_LEARNED = "nothing learned"
 VERDICTS = {
-    "holds": "Its ρ lies above zero under at least two model classes, each on its own, and no "
-    "setting is clearly against it.",
-    "depends": "It works for some models, preprocessing, targets or budgets, and clearly less for "
-    "others.",
+    NOTHING_LEARNED: "No model beats a constant guess, so the scores say nothing of any criterion.",
+    "holds": "It is strong enough to be useful, it is above chance under at least two model "
+    "classes, and no setting is clearly against it.",
+    "depends": "It works for some models, preprocessing, targets, budgets or datasets, and clearly "
+    "less for others.",
     "unproven": "The evidence is too thin to say.",
-    "no signal": f"A useful ρ, of {USEFUL_RHO} or more, is ruled out.",
-    "misleads": "Its ρ lies below zero: it prefers the worse subsets.",
+    "no signal": "It is shown to be too weak to be useful.",
+    "misleads": "It is below chance: it prefers the worse subsets.",
 }
 
-# For two settings that differ in one factor: their replicates on the subsets that both have.
-Pairs = Mapping[tuple[str, Setting, Setting], tuple[np.ndarray, np.ndarray]]
+
+class Support(NamedTuple):
+    """All that a verdict rests on. `moved` has, for each factor, the p-value that it changes ρ,
+    and `parts` the ρ under each of its values.
+    """
+
+    overall: Tested
+    by_model: dict[str, Tested]
+    singles: list[Tested]
+    moved: dict[str, float]
+    parts: dict[str, list[Tested]]
+
+    def changes(self, alpha: float = ALPHA) -> list[str]:
+        return [factor for factor, p in self.moved.items() if p < alpha]
 
 
-class Judgement(NamedTuple):
-    """`changes` names the factors that move ρ beyond chance."""
+def support(found: dict[Setting, Correlation], pairs: Pairs) -> Support:
+    """Of one dataset, from the settings that take part."""
 
-    verdict: str
-    overall: Estimate
-    by_model: dict[str, Estimate]
-    changes: list[str]
+    def by(factor: str) -> dict[str, Tested]:
+        groups = defaultdict(list)
+        for setting, each in found.items():
+            groups[getattr(setting, factor)].append(each)
+        return {value: tested(each) for value, each in groups.items()}
 
-
-def neighbours(settings: Iterable[Setting]) -> Iterator[tuple[str, Setting, Setting]]:
-    """Each pair of settings that differ in exactly one factor, with that factor."""
-    for first, second in combinations(settings, 2):
-        changed = [name for name in FACTORS if getattr(first, name) != getattr(second, name)]
-        if len(changed) == 1:
-            yield changed[0], first, second
-
-
-def effects(pairs: Pairs) -> dict[tuple[str, object, object], Estimate]:
-    """For each two values of a factor, the difference in ρ, pooled over all that else is equal."""
-    groups = defaultdict(list)
-    for (factor, first, second), both in pairs.items():
-        groups[factor, getattr(first, factor), getattr(second, factor)].append(both)
-    return {key: paired_difference(*pooled(map(np.array, each))) for key, each in groups.items()}
+    singles = {key: difference([both]) for key, both in pairs.items()}
+    moved = dict.fromkeys(FACTORS, 1.0)
+    for tests, share in ((effects(pairs), _SHARE_OF_FACTORS), (singles, _SHARE_OF_PAIRS)):
+        for key, p in zip(tests, holm(each.p for each in tests.values()), strict=True):
+            moved[key[0]] = min(moved[key[0]], p / share)
+    parts = {factor: list(by(factor).values()) for factor in FACTORS if moved[factor] < 1}
+    alone = [tested([each]) for each in found.values()]
+    return Support(tested(list(found.values())), by("model"), alone, moved, parts)
 
 
-def decide(rhos: Mapping[Setting, np.ndarray], pairs: Pairs) -> Judgement:
-    """`rhos` holds the replicates of every setting that has an interval."""
+def pooled_support(each: Sequence[Support], origins: Sequence[Hashable]) -> Support:
+    """Of several datasets, with the dataset as one more factor."""
+    if len(each) == 1:
+        return each[0]
+    models = defaultdict(list)
+    for own, origin in zip(each, origins, strict=True):
+        for model, test in own.by_model.items():
+            models[model].append((test, origin))
+    by_model = {name: over_datasets(*zip(*own, strict=True)) for name, own in models.items()}
+    wholes = [own.overall for own in each]
+    moved = {f: len(each) * min(own.moved[f] for own in each) for f in FACTORS}
+    parts = {f: [test for own in each for test in own.parts.get(f, ())] for f in FACTORS}
+    # Among many datasets some setting is against it by chance, so only a whole one can object.
+    return Support(
+        over_datasets(wholes, origins),
+        by_model,
+        wholes,
+        moved | {"dataset": _p_of_spread(wholes)},
+        parts | {"dataset": wholes},
+    )
 
-    def by(factor: str) -> dict[str, Estimate]:
-        values = dict.fromkeys(getattr(setting, factor) for setting in rhos)
-        groups = ([rhos[s] for s in rhos if getattr(s, factor) == value] for value in values)
-        return {value: estimate(pooled(each)) for value, each in zip(values, groups, strict=True)}
 
-    overall, models = estimate(pooled(rhos.values())), by("model")
-    singles, changes = list(map(estimate, rhos.values())), _changes(pairs)
-    parts = [each for factor in changes for each in by(factor).values()]
-    positive = sum(each.low > 0 for each in models.values()) >= 2
-    negative = sum(each.high < 0 for each in models.values()) >= min(2, len(models))
-    is_slight = max(abs(each.value) for each in singles) < USEFUL_RHO
-    is_ruled_out = overall.high < USEFUL_RHO and all(each.low < USEFUL_RHO for each in singles)
+def decide(found: Support, useful: float = USEFUL_RHO, alpha: float = ALPHA) -> str:
+    overall, models, changes = found.overall, found.by_model.values(), found.changes(alpha)
+    high = overall.ends(1, alpha)[1]
+    is_ruled_out = high < useful and not any(each.low >= useful for each in found.singles)
 
-    def none_opposes(sign: int) -> bool:
+    def is_shown(sign: int, fewest_models: int) -> bool:
         """No setting is clearly on the other side, and each part that differs is on this one."""
-        settings = all(max(sign * each.low, sign * each.high) >= 0 for each in singles)
-        return settings and all(min(sign * each.low, sign * each.high) > 0 for each in parts)
+        return (
+            overall.is_clear(sign, alpha)
+            and overall.is_useful(sign, useful, alpha)
+            and sum(each.is_clear(sign, alpha) for each in models) >= fewest_models
+            and all(each.is_firm(sign, alpha) for name in changes for each in found.parts[name])
+            and not any(each.is_firm(-sign, alpha) for each in found.singles)
+        )
 
-    if positive and overall.low > 0 and not is_ruled_out and none_opposes(1):
-        verdict = "holds"
-    elif negative and overall.high < 0 and overall.low < -USEFUL_RHO and none_opposes(-1):
-        verdict = "misleads"
-    elif changes and not is_slight:
-        verdict = "depends"
-    else:
-        verdict = "no signal" if is_ruled_out else "unproven"
-    return Judgement(verdict, overall, models, changes)
+    if is_shown(1, 2):
+        return "holds"
+    if is_shown(-1, min(2, len(models))):
+        return "misleads"
+    if changes and max(abs(each.value) for each in found.singles) >= useful:
+        return "depends"
+    return "no signal" if is_ruled_out else "unproven"
 
 
-def _changes(pairs: Pairs) -> list[str]:
-    singles = {key: paired_difference(*both) for key, both in pairs.items()}
-    moved = {
-        key[0]
-        for tests, alpha in ((effects(pairs), _ALPHA_OF_FACTORS), (singles, _ALPHA_OF_PAIRS))
-        for key, p in zip(tests, holm(each.p for each in tests.values()), strict=True)
-        if p < alpha
-    }
-    return [factor for factor in FACTORS if factor in moved]
+def _p_of_spread(tests: Sequence[Tested]) -> float:
+    """Of the two that differ most, adjusted for the number of pairs."""
+    values, errors = np.transpose([(each.value, each.error) for each in tests])
+    z = np.abs(values - values[:, None]) / np.hypot(errors, errors[:, None]).clip(1e-9)
+    return float(len(tests) * (len(tests) - 1) * ndtr(-np.nan_to_num(z).max()))

@@ -25,7 +25,8 @@ class ErrorTable:
     """`values` has one error a subset, or one a family. NaN is a gap, which `note` explains.
 
     `subsets` has each row's training families, drawn from `sources`. `counted[i, f]` says whether
-    family f has a say in row i. `missing` subsets were tried and have no row.
+    family f has a say in row i. `missing` subsets were tried and have no row. `is_ratio` says
+    that an error of 0 is perfect.
     """
 
     ids: np.ndarray
@@ -36,6 +37,7 @@ class ErrorTable:
     combine: Combine
     note: str = ""
     missing: int = 0
+    is_ratio: bool = True
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -60,11 +62,15 @@ class ErrorTable:
             return np.ascontiguousarray(np.where(self.counted, values, np.nan).T)
         return combined(values, self.counted, self.combine)[None]
 
+    def uncosted(self, costs: CostTable) -> int:
+        """How many of its subsets have no cost at all."""
+        return int(np.isnan(costs.values[self.ids]).all(axis=1).sum())
+
     @cached_property
     def ranking(self) -> tuple[Ranked, np.ndarray]:
         """Its ranks and regrets, which every criterion is compared with."""
         rows = self.to_rank()
-        return ranked(rows, leaving_out(self.subsets, self.sources)), regrets(rows)
+        return ranked(rows, leaving_out(self.subsets, self.sources)), regrets(rows, self.is_ratio)
 
 
 def combined(values: np.ndarray, counted: np.ndarray, combine: Combine) -> np.ndarray:

@@ -4,7 +4,6 @@ import pandas as pd
 
 from metaxfam_core.analysis.rankings import difference
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.figures.answers import estimate_in_words, scope
 from metaxfam_core.figures.finding.charts import intervals_figure
@@ -19,7 +18,7 @@ from metaxfam_core.figures.finding.parts import (
     view_of,
 )
 from metaxfam_core.figures.labels import Names, joined, number, term
-from metaxfam_core.figures.leaderboard import leaderboard_figure
+from metaxfam_core.figures.leaderboard import LEADERBOARD_KEY, leaderboard_figure
 
 
 def without_duplicates(story: Story) -> Step:
@@ -55,7 +54,7 @@ def without_duplicates(story: Story) -> Step:
 
 def any_one_family(story: Story) -> Step:
     worst = story["metaxfam22-pairs"]
-    each = worst.under(SCORES["each_family"])
+    each = worst.asking("each")
     table, gap = (
         _mmd({"Worst family": worst, "Any one family": each}),
         difference(each, "mmd", FOREST, CNN),
@@ -84,7 +83,7 @@ def any_one_family(story: Story) -> Step:
 
 def what_holds(story: Story) -> Step:
     worst = story["metaxfam-d-pairs"]
-    each, names = worst.under(SCORES["each_family"]), Names.of(worst)
+    each, names = worst.asking("each"), Names.of(worst)
     table = verdicts_table(each)
     leader, holding = table.iloc[0], table[table.verdict == "holds"]
     there = verdicts_table(worst).set_index("criterion").loc[leader.criterion]
@@ -110,7 +109,7 @@ def what_holds(story: Story) -> Step:
         table,
         view_of(each, each.settings, criterion=leader.criterion),
         published="no criterion held across both targets and models.",
-        note="The band marks the leader and those tied with it. A star beats the best control.",
+        note=LEADERBOARD_KEY,
     )
 
 

@@ -4,7 +4,6 @@ import pandas as pd
 
 from metaxfam_core.analysis.rankings import criteria_table
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.datasets.digits import CREDIT
 from metaxfam_core.figures.finding.parts import Step, Story, spread, view_of
@@ -14,13 +13,13 @@ from metaxfam_core.figures.matrix import spread_figure
 
 def beyond_metamaterials(story: Story) -> Step:
     worst = story["shifted-digits-pairs"]
-    each, names = worst.under(SCORES["each_family"]), Names.of(worst)
+    each, names = worst.asking("each"), Names.of(worst)
     changes = {results: _changing(results) for results in (each, worst)}
     leader = _verdicts(each).criterion.iloc[0]
     text = (
         f"Now classify handwritten digits, in {len(worst.plan.scope.families)} families that are "
         f"turned, moved, blurred and so on. For any one unseen family, MMD's {term('ρ')} runs "
-        f"{_over_models(each)}. {_tally(each)} For the worst family's accuracy, it runs "
+        f"{_over_models(each)}. {_tally(each)} For the worst family's balanced accuracy, it runs "
         f"{_over_models(worst)}. {_tally(worst)} For any one family, the strongest is "
         f"<b>{names.criteria[leader]}</b>, at {spread(_rows(each, leader).rho)}."
     )

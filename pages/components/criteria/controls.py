@@ -7,15 +7,19 @@ from typing import Any
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results, Source
-from metaxfam_core.analysis.statistics.jackknife import FEWEST_FAMILIES
+from metaxfam_core.analysis.statistics.relabelling import FEWEST_FAMILIES
 from metaxfam_core.api import views
 from metaxfam_core.api.results import read
 from metaxfam_core.figures import labels
-from metaxfam_core.figures.answers import CORRELATION_LABELS
 from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.setting import Setting
 from pages.components.shared import url_state
-from pages.components.shared.choices import choose_score, choose_study, choose_test_families
+from pages.components.shared.choices import (
+    choose_correlation,
+    choose_score,
+    choose_study,
+    choose_test_families,
+)
 from pages.components.shared.text import escape
 
 _USUAL_BUDGETS = (1, 2, 3, 4, 6)
@@ -41,15 +45,7 @@ def choose_results() -> Results:
                 format_func=str.capitalize,
                 help="**Published**: only the criteria of the original study.",
             )
-            correlation = url_state.choose_one(
-                st.selectbox,
-                "Correlation",
-                list(CORRELATION_LABELS),
-                "correlation",
-                format_func=CORRELATION_LABELS.get,
-                help="The weighted τ counts the order of the best subsets most.",
-                width=200,
-            )
+            correlation = choose_correlation()
         plan = choose_test_families(plan)
         with grid:
             settings = _choose_settings(plan, is_study, score)

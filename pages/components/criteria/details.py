@@ -1,24 +1,23 @@
 """The Criteria page's closer looks. Only the one that is open is computed."""
 
 import html
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.statistics.rule import VERDICTS
 from metaxfam_core.api import results as api
 from metaxfam_core.api import views
 from metaxfam_core.datasets.library import dataset_names
 from metaxfam_core.figures import answers, labels
 from metaxfam_core.figures.agreement import agreement_figure, factors_figure, families_figure
 from metaxfam_core.figures.labels import Names
-from metaxfam_core.figures.leaderboard import across_figure, each_family_figure
+from metaxfam_core.figures.leaderboard import each_family_figure
 from metaxfam_core.figures.matrix import spread_figure
-from metaxfam_core.figures.style import VERDICT_COLOURS
 from pages.components.criteria.sections import View, explain
-from pages.components.shared import url_state
-from pages.components.shared.charts import chart, download
+from pages.components.shared import judging, url_state
+from pages.components.shared.charts import chart, downloads
 from pages.components.shared.text import escape, html_table, term
 
 _DOWNLOADS = {
@@ -37,22 +36,43 @@ _GROUPS = {
 
 def reasons(results: Results, _view: View) -> None:
     table = api.results(results, "verdicts")
+    summaries = {name: each.summary for name, each in results.criteria.items()}
+    judging.reasons(table, Names.of(results), summaries)
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        downloads(lambda: table, "verdicts", "Verdicts")
+        for name, label in _DOWNLOADS.items():
+            downloads(partial(api.results, results, name), f"table-{name}", label)
+
+
+def transfer(results: Results, view: View) -> None:
+    followed = {view.criterion: results.criteria[view.criterion]}
+    table = api.results(replace(results.only([view.setting]), criteria=followed), "transfer")
+    names = Names.of(results)
+    st.markdown(
+        escape(f"{names.setting(view.setting)}. Click a tile above to see another setting.")
+    )
+    if len(table):
+        judging.transfer_matrix(table, names, view.criterion, results.score.higher_is_better)
+
+
+def floor(results: Results, _view: View) -> None:
+    table, names = api.results(results, "floor"), Names.of(results)
+    st.markdown(
+        "Each fit is set beside the constant guess from its own training rows. A model gives "
+        "evidence on a target only if its typical loss is clearly lower in some setting."
+    )
     rows = [
         (
-            f'<abbr title="{html.escape(results.criteria[row.criterion].summary)}">'
-            f"{html.escape(results.criteria[row.criterion].label)}</abbr>",
-            f'<b style="color:{VERDICT_COLOURS[row.verdict]}" '
-            f'title="{VERDICTS[row.verdict]}">{row.verdict}</b>',
-            answers.estimate_in_words(row.rho, row.low, row.high),
-            html.escape(row.reason),
+            html.escape(names.setting(row)),
+            f"{labels.number(100 * row.beats_constant, 0)}%",
+            *map(labels.number, (row.ratio, row.needed)),
+            "yes" if row.learned else "<b>no</b>",
         )
         for row in table.itertuples()
     ]
-    html_table(["Criterion", "Verdict", "Mean ρ", "Why"], rows)
-    with st.container(horizontal=True, horizontal_alignment="right"):
-        download(lambda: table, "verdicts", "Verdicts")
-        for name, label in _DOWNLOADS.items():
-            download(partial(api.results, results, name), f"table-{name}", label)
+    heads = "Cases that beat the constant", "Typical loss, as a share of the constant's", "Needed"
+    html_table(["Setting", *heads, "Model has learned"], rows)
+    downloads(lambda: table, "floor")
 
 
 def each_family(results: Results, view: View) -> None:
@@ -78,12 +98,13 @@ def datasets(results: Results, _view: View) -> None:
         for key, each in views.studies_of(name).items()
         if key != views.ALL
     }
+    others = [name for name in dataset_names() if name != results.plan.study.dataset]
     chosen = url_state.choose_many(
         st.multiselect,
-        "Studies to compare",
+        "Studies to set beside this view",
         list(known),
         "across",
-        [each.id for each in views.broadest_studies(dataset_names()).values()],
+        [each.id for each in views.broadest_studies(others).values()],
         format_func=lambda key: known[key][0] or f"{known[key][1].dataset}, study {key[:6]}",
     )
     readings = [
@@ -92,13 +113,15 @@ def datasets(results: Results, _view: View) -> None:
         )
         for study in (known[key][1] for key in chosen)
     ]
-    if len(readings := [each for each in readings if each.rankable.fits]) < 2:
-        st.info("Choose two or more studies that have been run.")
+    if len(readings := [results, *(each for each in readings if each.rankable.fits)]) < 2:
+        st.info("Choose one or more studies that have been run.")
         return
-    table = api.results(readings)
-    criteria = {name: c.label for each in readings for name, c in each.criteria.items()}
-    note = "Each study's verdict and mean ρ. A gap is a criterion that does not apply there."
-    chart(across_figure(table, criteria), table, "across-datasets", note)
+    note = (
+        "The column after it is this view, under Settings. Each other covers its whole study. A "
+        "gap is a criterion that does not apply there."
+    )
+    each, overall = (api.results(readings, name) for name in ("verdicts", "overall"))
+    judging.across(each, overall, Names.of(*readings), note)
 
 
 def agreement(results: Results, view: View) -> None:
@@ -125,6 +148,7 @@ def agreement(results: Results, view: View) -> None:
             for row in api.results(shown, "ceilings").itertuples()
         ]
         html_table(["Setting", "Agreement between seeds", term("ceiling", "Ceiling")], rows)
+        downloads(partial(api.results, shown, "ceilings"), "ceilings")
 
 
 def factors(results: Results, _view: View) -> None:
@@ -176,8 +200,8 @@ def families(results: Results, view: View) -> None:
         )
         for row in fragile[fragile.criterion == view.criterion].itertuples()
     ]
-    html_table(["Setting", "Deciding family", "Scores it sets", "ρ", "ρ without it"], rows)
-    download(lambda: fragile, "fragility")
+    html_table(["Setting", "Deciding family", "Scores it sets", names.symbol, "Without it"], rows)
+    downloads(lambda: fragile, "fragility")
 
 
 def definitions(results: Results, _view: View) -> None:

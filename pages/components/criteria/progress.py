@@ -40,7 +40,7 @@ def _first_results(results: Results, subsets: int, rhos: Mapping[str, float]) ->
     )
     return (
         f'<div class="answer first-results"><h3>First results: {results.score.label}</h3>'
-        f"<small>Each criterion's mean ρ over the settings, on the first {subsets} subsets drawn. "
-        "Subsets come in random order, so these are unbiased but rough. "
+        f"<small>Each criterion's mean correlation over the settings, on the first {subsets} "
+        "subsets drawn. Subsets come in random order, so these are unbiased but rough. "
         f"{len(rhos)} of the {len(results.criteria)} criteria are in.</small><ul>{items}</ul></div>"
     )

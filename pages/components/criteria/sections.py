@@ -1,24 +1,24 @@
 """The Criteria page's main sections, from the rankings down to one tile's subsets."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.api import results as api
 from metaxfam_core.api import views
 from metaxfam_core.criteria.definition import SEES, Criterion
 from metaxfam_core.figures import labels
+from metaxfam_core.figures.answers import test_in_words
 from metaxfam_core.figures.labels import Names
-from metaxfam_core.figures.leaderboard import differences_figure, leaderboard_figure
 from metaxfam_core.figures.matrix import matrix_figure
 from metaxfam_core.figures.named import ranking_charts
 from metaxfam_core.figures.subsets import cost_figure
 from metaxfam_core.study.setting import Setting
-from pages.components.shared import url_state
+from pages.components.shared import judging, url_state
 from pages.components.shared.charts import chart
 from pages.components.shared.pictures import show_families
 from pages.components.shared.text import escape
@@ -62,8 +62,9 @@ def rankings(results: Results) -> View:
             width=210,
         )
     note = (
-        f"{results.score.label}, best first. Bars are 95% intervals, and a filled dot's excludes "
-        "zero. ▲ marks the ceiling that seed noise sets. Click a dot to follow its criterion."
+        f"{results.score.label}, best first. Grey is the range that chance gives, and a filled dot "
+        "is beyond it. Coloured bars are 95% intervals. ▲ marks the ceiling that seed noise sets. "
+        "Click a dot to follow its criterion."
     )
     for count, (figure, table) in enumerate(ranking_charts(results, target, budget, criterion)):
         chart(figure, table, f"rankings-{count}", "" if count else note, _select_tile)
@@ -77,40 +78,21 @@ def rankings(results: Results) -> View:
 
 
 def leaderboard(results: Results, view: View) -> None:
-    names, table = Names.of(results), api.results(results, "verdicts")
-    board, differences = st.columns([3, 2], gap="large")
-    with board:
-        st.header(f"Leaderboard: {results.score.label}", anchor="leaderboard")
-        note = "The band marks the leader and those tied with it. A star beats the best control."
-        chart(
-            leaderboard_figure(table, names),
-            table,
-            "leaderboard",
-            note,
-            lambda key: url_state.write(criterion=key),
-        )
-    with differences:
-        st.header(
-            escape(f"Does {names.criteria[view.criterion]} depend on the setting?"),
-            anchor="differences",
-        )
-        row = table.set_index("criterion").loc[view.criterion]
-        st.markdown(f"**{row.verdict.capitalize()}.** {escape(row.reason)}")
-        effects = api.results(results, "effects")
-        if len(effects := effects[effects.criterion == view.criterion]):
-            note = "Each is pooled over the other settings. Brown survives Holm's correction."
-            chart(differences_figure(effects, names), effects, "paired-differences", note)
+    tables, title = partial(api.results, results), f"Leaderboard: {results.score.label}"
+    judging.leaderboard(tables, Names.of(results), view.criterion, title, "criterion")
 
 
 def every_setting(results: Results, view: View) -> None:
     st.header("Every criterion in every setting")
     table, judged = api.results(results, "criteria"), api.results(results, "verdicts")
-    figure = matrix_figure(table, judged, Names.of(results), (view.criterion, view.setting))
+    names = Names.of(results)
+    figure = matrix_figure(table, judged, names, (view.criterion, view.setting))
     note = (
-        "Each tile is a ρ: purple works, brown is backwards. Bold or dotted tiles have intervals "
-        "that exclude zero. Click a tile to see its subsets below."
+        f"Each tile is a {names.symbol}: purple works, brown is backwards. Bold or dotted tiles "
+        "are beyond chance. Click a tile to see its subsets below."
     )
-    chart(figure, table.merge(judged, on="criterion"), "matrix", note, _select_tile)
+    verdicts = table.criterion.map(judged.set_index("criterion").verdict)
+    chart(figure, table.assign(verdict=verdicts), "matrix", note, _select_tile)
 
 
 def behind_one_tile(results: Results, view: View) -> None:
@@ -122,13 +104,14 @@ def behind_one_tile(results: Results, view: View) -> None:
     )
     scatter, aside = st.columns([3, 2], gap="large")
     with aside:
-        interval = labels.span(found.low, found.high)
-        st.markdown(f"**ρ = {labels.number(found.rho)}** ({interval}). {escape(found.cause)}")
+        estimate = f"**{names.symbol} = {labels.number(found.rho)}**"
+        rest = f"({labels.span(found.low, found.high)}). {test_in_words(found)}. {found.cause}"
+        st.markdown(f"{estimate} {escape(rest)}")
         explain(criterion, results)
     if not found.n:
         return
     is_each = results.score.combine == "each"
-    results = results.under(SCORES["mean_r2"]) if is_each else results
+    results = results.asking("mean") if is_each else results
     table = api.each_subset(results, setting, criterion.name)
     first = table.index[table.cost == table.cost.min()].tolist()
     position = (url_state.read("subset", table.index.tolist(), first) or first)[0]
@@ -136,7 +119,13 @@ def behind_one_tile(results: Results, view: View) -> None:
         figure = cost_figure(table, criterion.label, Names.of(results), setting.model, position)
         note = "One dot a subset. A good criterion's dots fall from left to right. Click one."
         note += " Costs and scores are means over families." if is_each else ""
-        chart(figure, table, "subsets", note, lambda key: url_state.write(subset=key))
+        chart(
+            figure,
+            names.attached_to(table),
+            "subsets",
+            note,
+            lambda key: url_state.write(subset=key),
+        )
     with aside, st.container(border=True):
         title = "Selected" if position not in first else "Its first pick"
         if len(first) > 1 and not is_each:

@@ -8,6 +8,7 @@ import streamlit as st
 from plotly.graph_objects import Figure
 
 from metaxfam_core.datasets.export import table_bytes
+from metaxfam_core.figures.printed import format_table
 from metaxfam_core.figures.style import CONFIG
 from pages.components.shared import url_state
 
@@ -36,7 +37,7 @@ def chart(
         ):
             if note:
                 st.caption(note, width="stretch")
-            download(lambda: table, name)
+            (downloads if "labels" in table.attrs else download)(lambda: table, name)
 
 
 def _clickable(figure: Figure, name: str, on_click: Callable[[Any], None]) -> dict[str, Any]:
@@ -57,13 +58,26 @@ def _clickable(figure: Figure, name: str, on_click: Callable[[Any], None]) -> di
     return {"key": key, "on_select": on_select, "selection_mode": "points"}
 
 
+def downloads(table: Callable[[], pd.DataFrame], name: str, label: str = "") -> None:
+    """As CSV, and as LaTeX for a paper."""
+    with st.container(horizontal=True, gap="xsmall", width="content", wrap=False):
+        download(table, name, f"{label}: CSV" if label else "CSV")
+        download(table, name, "LaTeX", "tex")
+
+
 def download(
     table: Callable[[], pd.DataFrame], name: str, label: str = "CSV", file_format: str = "csv"
 ) -> None:
     """The table is made only when the button is pressed."""
+
+    def content() -> bytes:
+        if file_format == "tex":
+            return format_table(table(), "latex").encode()
+        return table_bytes(table(), file_format)
+
     st.download_button(
         label,
-        lambda: table_bytes(table(), file_format),
+        content,
         f"{name}.{file_format}",
         key=f"download-{name}-{file_format}",
         on_click="ignore",

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from metaxfam_core.analysis.results import Source
+from metaxfam_core.analysis.statistics.ranks import METHODS
 from metaxfam_core.api import storage, studies, views
 from metaxfam_core.datasets.library import dataset_names
 from metaxfam_core.figures import labels
@@ -67,7 +68,19 @@ def choose_score(plan: Plan, source: Source, default: str | None = None) -> str:
         default,
         format_func=lambda name: scores[name].label,
         help="\n\n".join(f"**{each.label}**: {each.summary}" for each in scores.values()),
-        width=190,
+        width=210,
+    )
+
+
+def choose_correlation() -> str:
+    return url_state.choose_one(
+        st.selectbox,
+        "Correlation",
+        list(METHODS),
+        "correlation",
+        format_func=lambda name: METHODS[name].label,
+        help="The weighted τ counts the order of the best subsets most.",
+        width=200,
     )
 
 

@@ -8,6 +8,8 @@ import streamlit as st
 CONTROLS = {
     "classes": "Coded classes",
     "clusters": "Clusters",
+    "criterion": "Criteria",
+    "dataset": "Dataset",
     "decimal": "Decimal mark",
     "encoding": "Encoding",
     "family": "Family column",
@@ -17,12 +19,18 @@ CONTROLS = {
     "invert": "Swap solid and void",
     "labels": "Families and targets",
     "layout": "Layout of arrays",
+    "lower-is-better": "Lower is better",
+    "model": "Model",
+    "preprocessing": "Preprocessing",
     "replace": "Replace",
     "rows": "New rows",
+    "score": "Score",
     "sheet": "Sheet",
     "size": "Resample the longer side to",
+    "source": "Source",
     "target": "Targets",
     "threshold": "Threshold",
+    "unseen": "Unseen target",
 }
 _IN_MORE_OPTIONS = ("decimal", "encoding", "folder", "gap", "layout", "threshold")
 _DECIMAL_MARKS = {"Work it out": None, "Point (1.5)": ".", "Comma (1,5)": ","}

@@ -130,6 +130,7 @@ def choose_one(
     default: Option | None = None,
     resets: bool = False,
     clears: Sequence[str] = (),
+    known: Collection[str] = (),
     **arguments: Any,
 ) -> Option:
     """With `resets`, a change also drops every other choice, as a new dataset should.
@@ -137,7 +138,7 @@ def choose_one(
     `clears` names the choices that only made sense under the old value.
     """
     fallback = default if default is not None and default in options else options[0]
-    value = (read(name, options, [fallback]) or [fallback])[0]
+    value = (read(name, options, [fallback], known) or [fallback])[0]
 
     def changed(new: Option) -> None:
         if resets:

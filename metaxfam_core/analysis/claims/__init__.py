@@ -1,0 +1,1 @@
+"""A table of results that was made elsewhere, judged with no dataset."""

@@ -1,0 +1,173 @@
+"""Checking a claim from a table of results alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from metaxfam_core.analysis import transfer
+from metaxfam_core.analysis.claims.claims import Claims, read_claims
+from metaxfam_core.analysis.claims.guesses import guessed_columns
+from metaxfam_core.analysis.claims.rows import Columns
+from metaxfam_core.analysis.claims.traps import traps
+from metaxfam_core.analysis.results import Source as Fits
+from metaxfam_core.analysis.statistics import comparisons
+from metaxfam_core.analysis.statistics.evidence import by_family, rank_criteria
+from metaxfam_core.analysis.statistics.ranks import METHODS
+from metaxfam_core.analysis.statistics.verdicts import Case, judge_together
+from metaxfam_core.api.exchange import table_from
+from metaxfam_core.api.results import check_against, read, together
+from metaxfam_core.datasets.export import with_lists_joined
+from metaxfam_core.datasets.importing.options import ReadOptions
+from metaxfam_core.datasets.importing.source import Source
+from metaxfam_core.datasets.importing.tables.columns import Table
+from metaxfam_core.datasets.library import load_dataset
+from metaxfam_core.errors import unknown_name
+from metaxfam_core.figures import answers
+from metaxfam_core.figures.labels import Names
+from metaxfam_core.storage.cache import cached
+from metaxfam_core.study.plan import make_plan
+from metaxfam_core.study.setting import Setting
+from metaxfam_core.study.spec import as_names, read_study
+
+_EXAMPLE_FAMILIES = 6
+_EXAMPLE_CRITERIA = ("mmd", "nearest_neighbor", "pilot_probe", "random")
+_EXAMPLE_COLUMNS = Columns(
+    "source", "unseen", "r2", _EXAMPLE_CRITERIA, _EXAMPLE_CRITERIA, model="model"
+)
+_OF_EVIDENCE = {
+    "criteria": rank_criteria,
+    "effects": comparisons.between_values,
+    "differences": comparisons.between_settings,
+    "each_family": by_family,
+}
+_TABLES = ("verdicts", "overall", "comparisons", *_OF_EVIDENCE, "agreement", "transfer")
+
+
+def check(
+    file: Source | pd.DataFrame,
+    source: str,
+    unseen: str,
+    score: str,
+    criterion: str | Sequence[str],
+    model: str | None = None,
+    dataset: str | None = None,
+    lower_is_better: str | Sequence[str] = (),
+    table: str | None = None,
+    correlation: str = "spearman",
+    against: str | None = None,
+    target: str | None = None,
+    preprocessing: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    gap: str | Sequence[str] = (),
+) -> pd.DataFrame:
+    """Judge criteria from one row for each source, unseen target and model: `verdicts`, unless
+    another table is named. Higher is better in every column but those in `lower_is_better`.
+    """
+    if correlation not in METHODS:
+        raise unknown_name("correlation", correlation, METHODS)
+    groups = (each or "" for each in (dataset, target, model, preprocessing))
+    numbers = as_names(criterion), as_names(lower_is_better or ())
+    columns = Columns(source, unseen, score, *numbers, *groups)
+    given = table_from(file, ReadOptions(decimal, sheet, encoding, gap=as_names(gap)))
+    against = against and given.column_name(against)
+    with threadpool_limits(1):
+        return claims_table(read_claims(given, columns, correlation), table, against)
+
+
+@cached
+def opened(file: Source | None, *options: Any) -> tuple[Table, Columns]:
+    """An upload, or else the example, and its likely columns. `options` are those of a page."""
+    if file is None:
+        return table_from(example(), ReadOptions()), _EXAMPLE_COLUMNS
+    decimal, encoding, gap = options
+    table = table_from(file, ReadOptions(decimal, encoding=encoding, gap=gap))
+    return table, guessed_columns(table)
+
+
+@cached
+def claims_in(file: Source | None, options: Sequence[Any], columns: Columns, method: str) -> Claims:
+    return read_claims(opened(file, *options)[0], columns, method)
+
+
+def one_dataset(claims: Claims, name: str) -> Claims:
+    return replace(
+        claims, columns=replace(claims.columns, dataset=""), cases={name: claims.cases[name]}
+    )
+
+
+def claims_table(
+    claims: Claims, table: str | None = None, against: str | None = None
+) -> pd.DataFrame:
+    if (table := check_against(table, against) or "verdicts") not in _TABLES:
+        raise unknown_name("table", table, _TABLES)
+    cases, notes = claims.cases, list(claims.notes)
+    if table == "overall":
+        found = judge_together(cases)
+        notes += answers.dataset_effect(found, {})
+    else:
+        make = _maker(claims, table, against)
+        frames = {name: make(name, case) for name, case in cases.items()}
+        found = (
+            together(frames, list(frames), table)
+            if claims.columns.dataset
+            else next(iter(frames.values()))
+        )
+    notes += traps(claims) if table in ("verdicts", "overall") else []
+    if table == "verdicts" and len(cases) > 1:
+        notes.append("For one verdict over the datasets, use --table overall.")
+    found.attrs["notes"] = notes + answers.naming(names_of(claims))
+    return names_of(claims).attached_to(found)
+
+
+def claims_traps(claims: Claims) -> list[str]:
+    return traps(claims)
+
+
+def names_of(claims: Claims) -> Names:
+    criteria, [case, *_] = claims.columns.criteria, claims.cases.values()
+    return Names({name: name for name in criteria}, {}, method=METHODS[case.evidence.method])
+
+
+def example() -> pd.DataFrame:
+    """The shipped fits of the first few families of metaxfam-d, in the form that `check` reads."""
+    settings = [Setting("C22", model, "raw", 2) for model in ("forest", "cnn")]
+    results = read(make_plan(read_study("metaxfam-d-pairs")), None, settings, Fits.SHIPPED)
+    criteria = {name: results.criteria[name] for name in _EXAMPLE_CRITERIA}
+    table = transfer.transfer_table(replace(results, criteria=criteria))
+    kept = set(load_dataset("metaxfam-d").families[:_EXAMPLE_FAMILIES])
+    table = table[table.unseen.isin(kept) & table.families.map(kept.issuperset)]
+    table = table.rename(columns={"families": "source", "score": "r2"})
+    table = table.rename(columns=lambda name: name.removeprefix(transfer.COST))
+    table = with_lists_joined(table[["source", "unseen", "model", *_EXAMPLE_COLUMNS.numbers]])
+    return table.sort_values(["source", "unseen", "model"], ignore_index=True).round(6)
+
+
+def _maker(claims: Claims, table: str, against: str | None) -> Callable[[str, Case], pd.DataFrame]:
+    def verdicts(name: str, case: Case) -> pd.DataFrame:
+        found = case.verdicts.copy()
+        pooled = found.criterion.map(claims.pooled[name])
+        return found.assign(rho_all_rows=pooled, reason=found.pop("reason"))
+
+    def matrix(_: str, case: Case) -> pd.DataFrame:
+        evidence, score, frames = case.evidence, claims.columns.score, []
+        for setting, errors in evidence.errors.items():
+            tables = {"score": claims.columns.sign(score) * errors.values} | {
+                transfer.COST + name: evidence.costs(name, setting).values[errors.ids]
+                for name in evidence.criteria
+            }
+            parts = errors.subsets, errors.counted, evidence.families
+            frames.append(transfer.by_case(setting, *parts, tables))
+        return transfer.with_score_name(frames, score)
+
+    makers: dict[str, Callable[[str, Case], pd.DataFrame]] = {
+        "verdicts": verdicts,
+        "transfer": matrix,
+        "comparisons": lambda _, case: comparisons.between_criteria(case.evidence, against),
+        "agreement": lambda _, case: comparisons.between_models(case.evidence.errors),
+    }
+    return makers.get(table, lambda _, case: _OF_EVIDENCE[table](case.evidence))

@@ -165,7 +165,7 @@ SCORES = {
         ),
         Score(
             "worst_balanced_accuracy",
-            "Worst-family balanced accuracy",
+            "Worst balanced accuracy",
             "The lowest accuracy over the unseen families, with each family's classes weighted "
             "equally.",
             "worst",

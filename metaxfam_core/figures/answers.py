@@ -1,7 +1,7 @@
 """The results in sentences, for the Criteria page, the report and the commands' notes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -40,8 +40,13 @@ def is_relabelled(results: Results) -> bool:
 
 def scope(results: Results) -> str:
     """What the intervals and tests speak for."""
+    if nothing_learned(results):
+        return ""
     if not has_intervals(results) and is_relabelled(results):
-        return "There are too few families for intervals, so verdicts speak for these ones only."
+        return (
+            "There are too few families for intervals, so verdicts speak for these ones only, and "
+            "only a strong criterion can beat chance. Pooling further datasets gives more power."
+        )
     if not has_intervals(results):
         return (
             f"No test could be made, so no criterion has a verdict. It takes {FEWEST_FAMILIES} or "
@@ -99,19 +104,19 @@ def dataset_effect(overall: pd.DataFrame, criteria: Mapping[str, str]) -> list[s
     return [f"The dataset changes the answer for {joined(criteria.get(c, c) for c in moved)}."]
 
 
-def standing(comparisons: pd.DataFrame, names: Names) -> str:
-    """Of one criterion against each of the others."""
+def standing(comparisons: pd.DataFrame, names: Names, escape: Callable[[str], str]) -> str:
+    """Of one criterion against each of the others, in Markdown."""
     if comparisons.empty:
         return "There is no other criterion to compare it with."
     parts = []
     for outcome, verb in (("beats", "beats"), ("ties", "ties with"), ("loses", "loses to")):
         others = comparisons.b[comparisons.outcome == outcome].map(names.criteria)
-        parts.append(f"{verb} {joined(others) or 'none'}")
-    own = names.criteria[comparisons.a.iloc[0]]
+        parts.append(f"**{verb}** {escape(joined(others)) or 'none'}")
+    own = escape(names.criteria[comparisons.a.iloc[0]])
     untested = comparisons.b[comparisons.outcome == "untested"].map(names.criteria)
     if len(untested) == len(comparisons):
         return f"{own} cannot be tested against the others here."
-    rest = f" It cannot be tested against {joined(untested)}." if len(untested) else ""
+    rest = f" It cannot be tested against {escape(joined(untested))}." if len(untested) else ""
     return f"{own} {parts[0]}; {parts[1]}; and {parts[2]}.{rest}"
 
 
@@ -258,7 +263,7 @@ def _some(names: Iterable[str]) -> str:
 
 
 def estimate_in_words(rho: float, low: float, high: float) -> str:
-    return f"{number(rho)} ({span(low, high)})"
+    return number(rho) if pd.isna(low) else f"{number(rho)} ({span(low, high)})"
 
 
 def test_in_words(row: Any) -> str:

@@ -11,10 +11,6 @@ from metaxfam_core.figures.answers import estimate_in_words, test_in_words
 from metaxfam_core.figures.labels import Names, number
 from metaxfam_core.figures.style import plain
 
-LEADERBOARD_KEY = (
-    "Grey is the range that chance gives, and a coloured bar is a 95% interval. The band marks the "
-    "leader and those tied with it. A star beats the best control."
-)
 _MOST_FAMILIES, _MOST_STUDIES = 40, 12
 
 
@@ -65,6 +61,17 @@ def leaderboard_figure(verdicts: pd.DataFrame, names: Names) -> Figure:
     )
 
 
+def leaderboard_key(verdicts: pd.DataFrame) -> str:
+    """For the marks that it has."""
+    marks = {
+        "Grey is the range that chance gives.": verdicts.p.notna(),
+        "A coloured bar is a 95% interval.": verdicts.low.notna(),
+        "The band marks the leader and those tied with it.": verdicts.tied_with_leader,
+        "A star beats the best control.": verdicts.beats_control,
+    }
+    return " ".join(words for words, is_shown in marks.items() if is_shown.any())
+
+
 def differences_figure(table: pd.DataFrame, names: Names) -> Figure:
     """One criterion's records in the effects table."""
     word: dict[str, Callable[[str], str]] = {
@@ -80,7 +87,7 @@ def differences_figure(table: pd.DataFrame, names: Names) -> Figure:
     words = [estimate_in_words(r.difference, r.low, r.high) for r in table.itertuples()]
     y, reach = (
         range(len(table)),
-        max(0.3, 1.05 * table[["low", "high", "difference"]].abs().max(axis=None)),
+        max(0.3, 1.15 * table[["low", "high", "difference"]].abs().max(axis=None)),
     )
     colours = [style.CONTRARY if p < 0.05 else style.NEUTRAL for p in table.p_holm]
     traces = [

@@ -16,7 +16,7 @@ from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.statistics.rule import VERDICTS
 from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.figures import answers, labels
-from metaxfam_core.figures.leaderboard import LEADERBOARD_KEY
+from metaxfam_core.figures.leaderboard import leaderboard_key
 from metaxfam_core.figures.named import CHARTS, draw, ranking_charts
 from metaxfam_core.figures.provenance import provenance
 from metaxfam_core.figures.style import CONFIG, VERDICT_COLOURS
@@ -58,7 +58,7 @@ def report_html(results: Results) -> str:
         answers=answers,
         names=labels.Names.of(results),
         p_value=labels.p_value,
-        leaderboard_key=LEADERBOARD_KEY,
+        leaderboard_key=leaderboard_key(verdicts_table(results)),
         meanings=VERDICTS,
         colours=VERDICT_COLOURS,
         charts=charts,

@@ -50,9 +50,11 @@ def _matrix(
         f"{word} {rounded(value)}, percentile {rank:.0f}"
         for row, column, value, rank in zip(y, x, shown, standing, strict=True)
     ]
-    traces = [style.tiles(x, y, [style.rho_colour(each / 50 - 1) for each in standing], hover)]
+    traces = [
+        style.tiles(x, y, [style.rho_colour(0.7 * (each / 50 - 1)) for each in standing], hover)
+    ]
     if len(unseen) <= _MOST_NUMBERED_COLUMNS:
-        traces.append(style.texts(x, y, list(map(rounded, shown)), "middle center", size=11))
+        traces.append(style.texts(x, y, list(map(rounded, shown)), "middle center", size=12))
     names = style.plain_labels(unseen, 18)
     return style.figure(
         traces,
@@ -60,4 +62,5 @@ def _matrix(
         420,
         xaxis=style.category_axis(names, side="top", tickangle=-50, range=[-0.5, len(names) - 0.5]),
         yaxis=style.row_axis(style.plain_labels(values.index, 30), tickfont={"size": 11}),
+        margin={"l": 8, "r": 50, "t": 8, "b": 8},
     )

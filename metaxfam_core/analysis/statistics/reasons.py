@@ -42,7 +42,9 @@ def why(verdict: str, found: Support, symbol: str, useful: float) -> str:
 
 
 def what_would_settle(found: Support, errors: ErrorTable, useful: float) -> str:
-    """Intervals and the range of chance narrow with the square root of the number of families."""
+    """An interval narrows with the square root of the number of families. So does the range of
+    chance, or with that number itself where each family adds a ranking.
+    """
     overall, families = found.overall, len(errors.sources)
     clear = sum(each.is_clear(1) for each in found.by_model.values())
     is_shown = overall.is_clear(1) and overall.is_useful(1, useful)
@@ -51,11 +53,12 @@ def what_would_settle(found: Support, errors: ErrorTable, useful: float) -> str:
     models = sorted(found.by_model.values(), key=lambda each: -abs(each.value))[:2]
     with np.errstate(divide="ignore", invalid="ignore"):
         to_show = max(np.divide(np.ptp(each.chance), 2 * abs(each.value)) for each in models)
+        to_show **= 1 if errors.combine == "each" and overall.is_spearman else 2
+        reach = np.nan_to_num(overall.high - overall.value, nan=overall.chance[1])
         if abs(overall.value) < useful:
-            to_show = max(to_show, np.divide(overall.high - overall.low, 2 * abs(overall.value)))
-        room = np.nan_to_num(overall.high - overall.value, nan=overall.chance[1])
-        to_rule_out = np.divide(room, max(useful - overall.value, 0))
-    needed = max(families + 1, families * np.fmin(to_show, to_rule_out) ** 2)
+            to_show = max(to_show, np.divide(reach, overall.value) ** 2)
+        to_rule_out = np.divide(reach, max(useful - overall.value, 0)) ** 2
+    needed = max(families + 1, families * np.fmin(to_show, to_rule_out))
     step = 5 if needed > 10 else 1
     is_near = needed <= _MOST_FAMILIES_SUGGESTED
     remedies = [f"about {ceil(needed / step) * step} families" if is_near else "many more families"]

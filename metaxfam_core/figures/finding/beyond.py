@@ -18,7 +18,7 @@ from metaxfam_core.figures.finding.parts import (
     view_of,
 )
 from metaxfam_core.figures.labels import Names, joined, number, term
-from metaxfam_core.figures.leaderboard import LEADERBOARD_KEY, leaderboard_figure
+from metaxfam_core.figures.leaderboard import leaderboard_figure, leaderboard_key
 
 
 def without_duplicates(story: Story) -> Step:
@@ -109,7 +109,7 @@ def what_holds(story: Story) -> Step:
         table,
         view_of(each, each.settings, criterion=leader.criterion),
         published="no criterion held across both targets and models.",
-        note=LEADERBOARD_KEY,
+        note=leaderboard_key(table),
     )
 
 

@@ -68,7 +68,7 @@ def choose_score(plan: Plan, source: Source, default: str | None = None) -> str:
         default,
         format_func=lambda name: scores[name].label,
         help="\n\n".join(f"**{each.label}**: {each.summary}" for each in scores.values()),
-        width=210,
+        width=190,
     )
 
 

@@ -10,10 +10,10 @@ from metaxfam_core.analysis.statistics.rule import VERDICTS
 from metaxfam_core.figures import answers, labels, transfer
 from metaxfam_core.figures.labels import Names
 from metaxfam_core.figures.leaderboard import (
-    LEADERBOARD_KEY,
     across_figure,
     differences_figure,
     leaderboard_figure,
+    leaderboard_key,
 )
 from metaxfam_core.figures.style import VERDICT_COLOURS
 from pages.components.shared import url_state
@@ -34,7 +34,7 @@ def leaderboard(tables: Tables, names: Names, followed: str, title: str, choice:
             leaderboard_figure(table, names),
             table,
             "leaderboard",
-            LEADERBOARD_KEY,
+            leaderboard_key(table),
             lambda key: url_state.write(**{choice: key}),
         )
     with aside:
@@ -44,7 +44,7 @@ def leaderboard(tables: Tables, names: Names, followed: str, title: str, choice:
         if pd.isna(row.p):
             return
         others = tables("comparisons", against=followed)
-        st.markdown(escape(answers.standing(others, names)))
+        st.markdown(answers.standing(others, names, escape))
         with st.container(horizontal=True, wrap=False):
             st.caption("A tie is a difference that chance could give.", width="stretch")
             downloads(lambda: others, "against")
@@ -77,6 +77,7 @@ def transfer_matrix(table: pd.DataFrame, names: Names, criterion: str, is_gain: 
     """Of one setting. `is_gain` says that a higher score is better."""
     figures = transfer.transfer_figures(table, criterion, is_gain, names.family)
     left, right = st.columns(2, gap="large")
+    score = table.score_name.iloc[0].replace("_", " ").replace("r2", "R²")
     note = (
         "A row is what was trained on, and a column an unseen family. Purple is the best in its "
         "column, and brown the worst."
@@ -87,7 +88,7 @@ def transfer_matrix(table: pd.DataFrame, names: Names, criterion: str, is_gain: 
     if unseen > transfer.MOST_COLUMNS:
         note += f" It shows the first {transfer.MOST_COLUMNS} of {unseen:,} columns."
     with left:
-        st.markdown(f"**{escape(f'Real scores ({table.score_name.iloc[0]})')}**")
+        st.markdown(f"**{escape(f'Real scores ({score})')}**")
         chart(figures[0], table, "transfer", note)
     with right:
         st.markdown(f"**{escape(f'What {names.criteria[criterion]} expects, as a cost')}**")

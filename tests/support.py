@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,21 @@ def plant_table(rows=120, sites=4, seed=0):
         "site": [f"site {chr(65 + n)}" for n in site],
     }
     return pd.DataFrame(names | {"heat": heat, "load": load, "alloy": alloy, "wear": wear})
+
+
+def results_table(families=6, seed=0, noise=0.5):
+    """As a paper has it. Accuracy follows closeness, and far more the target's difficulty."""
+    random, names = np.random.default_rng(seed), [f"domain {n}" for n in range(families)]
+    places, ease = random.normal(size=(families, 2)), 10 * random.permutation(families)
+    rows = [
+        (names[a], names[b], model, 30 + ease[b] + 3 * near + noise * random.normal(), near, *rest)
+        for a, b in permutations(range(families), 2)
+        for near in [-np.linalg.norm(places[a] - places[b])]
+        for rest in [(random.random(), ease[b] + random.normal())]
+        for model in ("convnet", "transformer")
+    ]
+    columns = ["source", "target", "backbone", "accuracy", "closeness", "coin", "difficulty"]
+    return pd.DataFrame(rows, columns=columns).round(3)
 
 
 def cell_dataset(name="cells", families=9, rows=24):

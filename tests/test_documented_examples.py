@@ -22,7 +22,7 @@ def test_the_worked_examples_run_as_a_plain_script(tmp_path):
     assert "median_gap" in done.stdout
     assert "'cached': 90, 'fitted': 45" in done.stdout
     assert "extra_trees/raw" in done.stdout
-    assert re.search(r"mean.{1,2}image.{1,2}gap & holds &.*end\{tabular\}", done.stdout, re.DOTALL)
+    assert re.search(r"Mean image gap & holds &.*end\{tabular\}", done.stdout, re.DOTALL)
     assert len(blocks(ROOT / "docs" / "extending.md", "python")[-1].splitlines()) < 30
     assert "Which criteria hold up on sites?" in (tmp_path / "sites.html").read_text(
         encoding="utf-8"

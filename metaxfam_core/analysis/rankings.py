@@ -23,6 +23,7 @@ from metaxfam_core.study.setting import Setting
 
 # Each thread holds its own temporary arrays, and they all share the GIL.
 _MOST_THREADS = 4
+_IDLE = " Nothing learned: the model does not beat a constant guess."
 
 
 class _Asked(NamedTuple):
@@ -106,10 +107,10 @@ def criteria_table(results: Results) -> pd.DataFrame:
     """A setting whose model has learned nothing has no test."""
     table, floor = rank_criteria(evidence(results)), floor_table(results)
     idle = floor[~floor.learned]
-    for target, model in zip(idle.target, idle.model, strict=True):
+    for target, model in set(zip(idle.target, idle.model, strict=True)):
         own = (table.target == target) & (table.model == model)
         table.loc[own, ["p", "chance_low", "chance_high"]] = np.nan
-        table.loc[own, "cause"] = "Nothing learned: the model does not beat a constant guess."
+        table.loc[own, "cause"] = (table.cause[own] + _IDLE).str.lstrip()
     return table
 
 

@@ -34,9 +34,6 @@ from metaxfam_core.study.spec import as_names, read_study
 
 _EXAMPLE_FAMILIES = 6
 _EXAMPLE_CRITERIA = ("mmd", "nearest_neighbor", "pilot_probe", "random")
-_EXAMPLE_COLUMNS = Columns(
-    "source", "unseen", "r2", _EXAMPLE_CRITERIA, _EXAMPLE_CRITERIA, model="model"
-)
 _OF_EVIDENCE = {
     "criteria": rank_criteria,
     "effects": comparisons.between_values,
@@ -80,12 +77,11 @@ def check(
 
 
 @cached
-def opened(file: Source | None, *options: Any) -> tuple[Table, Columns]:
-    """An upload, or else the example, and its likely columns. `options` are those of a page."""
-    if file is None:
-        return table_from(example(), ReadOptions()), _EXAMPLE_COLUMNS
-    decimal, encoding, gap = options
-    table = table_from(file, ReadOptions(decimal, encoding=encoding, gap=gap))
+def opened(
+    file: Source | None, decimal: str | None, encoding: str | None, gap: tuple[str, ...]
+) -> tuple[Table, Columns]:
+    """An upload, or else the example, and its likely columns."""
+    table = table_from(file or example(), ReadOptions(decimal, encoding=encoding, gap=gap))
     return table, guessed_columns(table)
 
 
@@ -117,15 +113,12 @@ def claims_table(
             if claims.columns.dataset
             else next(iter(frames.values()))
         )
-    notes += traps(claims) if table in ("verdicts", "overall") else []
+    found.attrs["traps"] = traps(claims) if table in ("verdicts", "overall") else []
+    notes += found.attrs["traps"]
     if table == "verdicts" and len(cases) > 1:
         notes.append("For one verdict over the datasets, use --table overall.")
     found.attrs["notes"] = notes + answers.naming(names_of(claims))
     return names_of(claims).attached_to(found)
-
-
-def claims_traps(claims: Claims) -> list[str]:
-    return traps(claims)
 
 
 def names_of(claims: Claims) -> Names:
@@ -142,8 +135,8 @@ def example() -> pd.DataFrame:
     kept = set(load_dataset("metaxfam-d").families[:_EXAMPLE_FAMILIES])
     table = table[table.unseen.isin(kept) & table.families.map(kept.issuperset)]
     table = table.rename(columns={"families": "source", "score": "r2"})
-    table = table.rename(columns=lambda name: name.removeprefix(transfer.COST))
-    table = with_lists_joined(table[["source", "unseen", "model", *_EXAMPLE_COLUMNS.numbers]])
+    costs = [transfer.COST + name for name in criteria]
+    table = with_lists_joined(table[["source", "unseen", "model", "r2", *costs]])
     return table.sort_values(["source", "unseen", "model"], ignore_index=True).round(6)
 
 

@@ -62,10 +62,11 @@ def nothing_learned(results: Results) -> str:
     floor = floor_table(results)
     if floor.empty or floor.learned.any():
         return ""
+    best = floor.loc[floor.ratio.idxmin()]
     return (
-        "Nothing learned: no model beats a constant guess on the unseen families. The best typical "
-        f"loss is {number(floor.ratio.min())} times the constant's. The order of the scores then "
-        "comes from the families' labels alone, so it is no evidence for any criterion."
+        "Nothing learned: no model clearly beats a constant guess on the unseen families. The best "
+        f"typical loss is {number(best.ratio)} times the constant's, and under "
+        f"{number(best.needed)} is needed. Such scores are no evidence for any criterion."
     )
 
 

@@ -85,7 +85,7 @@ def target_label(name: str) -> str:
 
 def model_label(name: str, models: Mapping[str, ModelClass] = BUILT_IN) -> str:
     """Short enough for a column heading."""
-    return _SHORT_MODELS.get(name) or (models[name].label if name in models else name)
+    return _SHORT_MODELS.get(name, models[name].label) if name in models else name
 
 
 def budget_label(budget: int) -> str:
@@ -167,10 +167,10 @@ def rounded(value: float) -> str:
 
 
 def p_value(p: float) -> str:
-    """With a further place where rounding would put it on the threshold."""
+    """With further places where rounding would put it on the threshold."""
     if math.isnan(p) or p < 0.001:
         return "undefined" if math.isnan(p) else "<0.001"
-    return f"{p:.4f}" if 0 < abs(p - 0.05) < 0.0005 else f"{p:.3f}"
+    return f"{p:.4g}" if 1e-9 < abs(p - 0.05) < 0.0005 else f"{p:.3f}"
 
 
 def span(low: float, high: float) -> str:

@@ -23,7 +23,7 @@ _NAMING = ("criterion", "control", "model", "preprocessing", "family", "unseen",
 # Each of these takes the one after it, or the two after it, into its own cell.
 _JOINED = (("rho", "low", "high"), ("difference", "low", "high"), ("chance_low", "chance_high"))
 # What pdfLaTeX cannot set with no further package.
-_UNPRINTABLE = re.compile("[^ -~¡-žΑ-ΡΣ-Ωα-ω–—‘’“”…⁰⁴-⁻₀-₉€℃←→−≈≤≥]|[«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų]")
+_UNPRINTABLE = re.compile("[^ -~¡-žΑ-ΡΣ-Ωα-ω–—‘’“”…⁰⁴-⁻₀-₉€℃←→−≈≤≥]|[¸«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų]")
 
 
 def in_words(table: pd.DataFrame) -> pd.DataFrame:

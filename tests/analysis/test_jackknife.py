@@ -4,7 +4,9 @@ from scipy import stats
 from scipy.sparse import csc_array
 
 from metaxfam_core.analysis.statistics import jackknife
-from metaxfam_core.analysis.statistics.ranks import CORRELATIONS, percentiles, ranked, spearman
+from metaxfam_core.analysis.statistics.correlation import correlate
+from metaxfam_core.analysis.statistics.ranks import METHODS, percentiles, ranked, spearman
+from metaxfam_core.analysis.statistics.tables import CostTable
 from tests.analysis import simulation
 
 REFERENCES = {
@@ -15,7 +17,7 @@ REFERENCES = {
 }
 
 
-@pytest.mark.parametrize("name", CORRELATIONS)
+@pytest.mark.parametrize("name", METHODS)
 @pytest.mark.parametrize("seed", range(5))
 def test_correlations_match_scipy_with_ties_and_gaps(name, seed):
     random = np.random.default_rng(seed)
@@ -23,7 +25,7 @@ def test_correlations_match_scipy_with_ties_and_gaps(name, seed):
     gaps = random.random(a.shape) < 0.2
     kept = np.array([np.ones(40, bool), random.random(40) < 0.8])
     ranks = (ranked(np.where(gaps, np.nan, side), csc_array(~kept)) for side in (a, b))
-    found = CORRELATIONS[name](*ranks)
+    found = METHODS[name].correlate(*ranks)
     for replicate in range(1 if name == "spearman" else 2):
         rows = zip(a, b, ~gaps & kept[replicate], strict=True)
         expected = [REFERENCES[name](x[used], y[used]).statistic for x, y, used in rows]
@@ -31,20 +33,16 @@ def test_correlations_match_scipy_with_ties_and_gaps(name, seed):
 
 
 def test_keeping_the_full_ranks_gives_nearly_the_interval_of_ranking_afresh():
-    world, random, gaps = simulation.World(22), np.random.default_rng(0), []
-    trains_on = simulation.membership(world.pairs, 22)
+    world, random, gaps = simulation.World(22, question="worst"), np.random.default_rng(0), []
+    trains_on = simulation.membership(world.subsets, 22)
     for _ in range(30):
         drawn = world.draw(random)
-        both = (
-            simulation.cover(drawn[1], drawn[1], world.pairs),
-            simulation.errors_of(random, drawn, drawn, world.pairs),
-        )
-        a, b = (simulation.rows(each, trains_on, "worst")[0] for each in both)
+        costs = CostTable(simulation.cover(drawn[1], drawn[1], world.subsets))
+        errors = world.table(simulation.errors_of(random, drawn, drawn, world.subsets))
+        a, b = errors.to_rank(costs)[0], errors.to_rank()[0]
         afresh = [stats.spearmanr(a[k], b[k]).statistic for k in (slice(None), *~trains_on.T)]
-        ours = simulation.rhos(world, *both, "worst")
-        gaps.append(
-            np.subtract(jackknife.estimate(ours), jackknife.estimate(np.array(afresh)))[1:3]
-        )
+        ours = correlate(costs, errors).estimate
+        gaps.append(np.subtract(ours, jackknife.estimate(np.array(afresh)))[1:3])
     assert np.abs(gaps).mean() < 0.015
 
 

@@ -7,8 +7,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from metaxfam_core.analysis.statistics.evidence import Evidence
+from metaxfam_core.analysis.statistics.relabelling import roles_of
 from metaxfam_core.analysis.statistics.tables import CostTable, ErrorTable, membership
-from metaxfam_core.analysis.statistics.verdicts import judge
+from metaxfam_core.analysis.statistics.verdicts import Case, judge
 from metaxfam_core.study.setting import Setting
 
 PAIRS = np.array(list(combinations(range(12), 2)))
@@ -28,8 +29,10 @@ def test_two_tables_give_verdicts_and_touch_no_workspace(combine, home):
         for model in "ab"
         for noisy in [far + 0.1 * random.random(far.shape)]
     }
-    evidence = Evidence(list(costs), lambda name, _: CostTable(costs[name]), errors)
-    table = judge(evidence, controls=["coin"]).set_index("criterion")
+    names = list("abcdefghijkl")
+    roles = roles_of(names, range(12), range(12))
+    evidence = Evidence(list(costs), lambda name, _: CostTable(costs[name]), errors, names, roles)
+    table = judge(Case(evidence, controls=["coin"])).set_index("criterion")
     assert table.verdict.far == "holds" != table.verdict.coin
     assert table.beats_control.far and table.rho.near < 0
 

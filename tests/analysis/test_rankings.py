@@ -132,7 +132,7 @@ def test_regret_percentile_and_hit_rate_by_hand():
     errors = np.exp([[0.0, 1, 2, 5]])
 
     def picking(costs):
-        return usefulness(costs, regrets(errors), ranked(errors, csc_array((1, 4))))
+        return usefulness(costs, regrets(errors, True), ranked(errors, csc_array((1, 4))))
 
     assert picking(np.array([[0.0, 1, 2, 3]])) == pytest.approx((0, 100, 1))
     assert picking(np.array([[3.0, 1, 1, 3]])) == pytest.approx((0.75, 50, 0.5))

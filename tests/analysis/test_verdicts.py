@@ -3,11 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from metaxfam_core import Study, criterion, import_costs, results
+from metaxfam_core import Study, UserError, criterion, import_costs, results
 from metaxfam_core.analysis.scores import moments
+from metaxfam_core.analysis.statistics.jackknife import holm
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.study.plan import make_plan
-from tests.analysis.planted import plant
+from metaxfam_core.study.spec import read_study
+from tests.analysis.planted import noise, plant
 from tests.support import saved, table_dataset
 
 FAMILIES = 14
@@ -139,10 +141,73 @@ def test_one_model_class_or_few_families_prove_nothing(study):
         table = results(replace(study, budgets=[2], **changes), "verdicts")
         return table.set_index("criterion").loc["right"]
 
-    alone, few = verdict(models=["forest"]), verdict(families=[f"f{i}" for i in range(7)])
+    alone, few = verdict(models=["forest"]), verdict(families=["f0", "f1", "f2"])
     assert alone.verdict == few.verdict == "unproven"
     assert "A second would settle it" in alone.reason
-    assert "fewer than eight families" in few.reason
+    assert "A test takes 4 families" in few.reason and np.isnan(few.p)
+
+
+def test_eight_single_families_have_an_interval_and_a_test():
+    study = Study(saved(table_dataset(families=8)), ["y"], ["forest", "ridge"], budgets=[1, 2])
+    plant(make_plan(study), noise(0, 8))
+    table = results(study, "criteria", "each_family").query("criterion == 'mmd'")
+    assert table[["low", "p", "chance_high"]].notna().all(axis=None)
+
+
+def test_a_verdicts_figures_all_cover_the_same_settings():
+    """Seven families have no interval, and 15 of their 35 sets of three cannot be relabelled."""
+    dataset = saved(table_dataset(families=7))
+    study = Study(dataset, ["y"], ["forest", "ridge"], budgets=[1, 3], max_subsets=15)
+    plant(make_plan(study), noise(0, 7))
+    own = results(study).query("criterion == 'mmd' and budget == 1")
+    found = results(study, "verdicts").set_index("criterion").loc["mmd"]
+    assert "This covers 2 of the 4 settings" in found.reason
+    expected = own.rho.mean(), own.rho.median(), own.hit_rate.mean()
+    assert (found.rho, found.median_rho, found.hit_rate) == pytest.approx(expected)
+
+
+def test_one_criterion_against_each_is_corrected_over_those_comparisons_alone(study):
+    every, own = results(study, "comparisons"), results(study, "comparisons", against="fickle")
+    assert set(own.a) == {"fickle"}
+    assert own.set_index("b").outcome.to_dict() == {
+        "right": "loses",
+        "wrong": "beats",
+        "random": "ties",
+    }
+    assert own.p_holm.tolist() == pytest.approx(holm(own.p)) and set(own.p) <= set(every.p)
+    with pytest.raises(UserError, match="Did you mean 'fickle'"):
+        results(study, against="fikle")
+
+
+def test_kendalls_tau_is_named_and_has_its_own_threshold():
+    study = replace(read_study("metaxfam22-pairs"), criteria=["mmd", "random"])
+    found = results(study, "verdicts", "mean_r2", "kendall")
+    assert found.verdict.tolist() == results(study, "verdicts", "mean_r2").verdict.tolist()
+    assert found.verdict[0] == "holds" and "A τ of 0.13 or more" in found.reason[1]
+    assert "Kendall's τ" in found.attrs["notes"][-1]
+
+
+def test_a_second_study_of_one_dataset_adds_no_certainty(study):
+    alone, twice = (results(each, "overall") for each in ([study], [study, study]))
+    assert twice[["rho", "low"]].to_numpy() == pytest.approx(alone[["rho", "low"]].to_numpy())
+    assert twice.p.tolist() == pytest.approx(alone.p.tolist(), abs=0.02)
+
+
+def test_a_cost_that_ignores_the_subset_is_constant_and_missing_costs_are_counted(study):
+    @criterion()
+    def fixed(pool, train):
+        return SHARED
+
+    costs = results(study, "costs").query("criterion == 'right' and budget == 2")
+    import_costs("toy", costs[:25], "few")
+    study = replace(study, budgets=[2], criteria=["fixed", "few"])
+    for score in ("worst_r2", "mean_r2", "each_family"):
+        found = results(study, "verdicts", score).set_index("criterion")
+        assert np.isnan(found.rho.fixed) and "the same cost" in found.reason.fixed
+        assert found.reason.few.startswith("It has no cost for 66 of 91 subsets.")
+        assert "families" not in found.reason.few
+    with pytest.raises(UserError, match="no column 'families', which names"):
+        import_costs("toy", costs[["cost"]], "none")
 
 
 def test_settings_are_compared_on_their_common_subsets(study):

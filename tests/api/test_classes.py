@@ -45,7 +45,10 @@ def test_accuracies_equal_a_scikit_learn_loop(make):
     study, (y,) = ran(dataset), dataset.targets.values()
     x = dataset.inputs.reshape(len(y), -1) / (255 if dataset.images else 1)
     scored = np.isin(np.arange(len(y)), make_pool(dataset).scored_rows)
-    worst, mean, balanced = (scores(study, s) for s in (None, "mean_accuracy", "balanced_accuracy"))
+    worst, mean, balanced = (
+        scores(study, s) for s in ("worst_accuracy", "mean_accuracy", "balanced_accuracy")
+    )
+    usual = scores(study)
     for name, build in REFERENCE.items():
         for pair in combinations(range(5), 2):
             model = build() if dataset.images else make_pipeline(StandardScaler(), build())
@@ -58,6 +61,7 @@ def test_accuracies_equal_a_scikit_learn_loop(make):
             )
             key = name, tuple(sorted(dataset.families[f] for f in pair))
             expected = min(plain), np.mean(plain), np.mean(even)
+            assert usual[key] == pytest.approx(min(even), abs=1e-9)
             assert (worst[key], mean[key], balanced[key]) == pytest.approx(expected, abs=1e-9)
 
 
@@ -81,8 +85,8 @@ def test_every_table_and_the_report_speak_of_classes():
     for name in ("verdicts", "agreement", "costs", "each_family", "factors", "fragility"):
         assert len(mx.results(study, name))
     assert mx.results(study, score="each_family").rho.notna().any()
-    assert "Worst-family accuracy" in report_html(study)
-    with pytest.raises(mx.UserError, match="Allowed: worst_accuracy"):
+    assert "Worst balanced accuracy" in report_html(study)
+    with pytest.raises(mx.UserError, match="Allowed: worst_balanced_accuracy"):
         mx.results(study, score="worst_r2")
     with pytest.raises(mx.UserError, match="needs a target of numbers"):
         mx.results(replace(study, criteria=["response_span"]))
@@ -98,7 +102,7 @@ def test_the_score_says_which_kind_of_target_is_read():
     with pytest.warns(UserWarning, match="leaves out kind"):
         assert scores(study, "mean_r2") == scores(alone, "mean_r2")
     across = mx.results([alone, replace(study, targets=["kind"])], score="mean_r2")
-    assert across.attrs["notes"] == ["Scores: toy, mean_r2; kinds, mean_accuracy."]
+    assert across.attrs["notes"][-1] == "Scores: toy, mean_r2; kinds, balanced_accuracy."
 
 
 def test_a_plugged_in_model_must_suit_the_target():
@@ -134,13 +138,13 @@ def test_a_plugged_in_model_must_suit_the_target():
 def test_an_outside_models_accuracies_are_kept():
     study = mx.Study(saved(class_dataset(families=4)))
     table, outside = mx.planned_subsets(study), replace(study, models=["net"])
-    assert list(table.columns) == ["target", "families", "unseen", "accuracy"]
+    assert list(table.columns) == ["target", "families", "unseen", "accuracy", "balanced_accuracy"]
     table["accuracy"] = np.random.default_rng(0).random(len(table))
     with pytest.raises(mx.UserError, match="from 0 to 1"):
         mx.import_scores(study, table.assign(accuracy=100 * table.accuracy), "net")
     assert mx.import_scores(study, table, "net") == 6
     given = table.groupby(table.families.map(lambda names: ("net", tuple(names)))).accuracy
-    assert scores(outside) == pytest.approx(dict(given.min()))
+    assert scores(outside, "worst_accuracy") == pytest.approx(dict(given.min()))
     assert "no balanced accuracy" in mx.results(outside, score="balanced_accuracy").cause[0]
     mx.import_scores(study, table.assign(balanced_accuracy=table.accuracy / 2), "net", replace=True)
     assert scores(outside, "balanced_accuracy") == pytest.approx(dict(given.mean() / 2))
@@ -156,7 +160,7 @@ def test_leaving_one_family_out_gives_scores_agreement_and_rho(make, families):
     assert mmd.rho.notna().all()
     assert mmd.low.isna().all()
     assert mmd.cause.str.startswith("No interval").all()
-    assert set(mx.results(study, "verdicts").verdict) == {"unproven"}
+    assert mmd.p.notna().all() == (families > 3 and mx.results(study, "floor").learned.all())
     assert mx.results(study, score="each_family").cause.str.contains("smaller budget").all()
     assert "jackknife" not in report_html(study)
 
@@ -164,7 +168,7 @@ def test_leaving_one_family_out_gives_scores_agreement_and_rho(make, families):
 def test_the_finding_step_quotes_what_was_measured():
     results = read_study(ran(digit_dataset(families=5, rows=24)))
     step = beyond_metamaterials({"shifted-digits-pairs": results})
-    for score in ("worst_accuracy", "each_family"):
+    for score in (None, "each_family"):
         rhos = mx.results(results.plan.study, score=score).query("criterion == 'mmd'").rho
         assert all(f"<b>{number(rho)}</b>" in step.text for rho in rhos)
     assert "no criterion clearly changes" in step.title

@@ -20,13 +20,16 @@ from metaxfam_core.api.results import read
 from metaxfam_core.datasets.library import save_dataset
 from metaxfam_core.execution import queue
 from metaxfam_core.storage import fit_store, workspace
+from metaxfam_core.storage.cache import memory
 from metaxfam_core.study.listing import read_list
 from metaxfam_core.study.spec import study_from_mapping
 from tests.support import table_dataset, wait_until
 
 HERE = Path(__file__).parent
-# The changelog says why 0.1.0's intervals, and the tests and verdicts that rest on them, changed.
-REDEFINED = {"0.1.0": ["low", "high", "p", "p_holm", "verdict", "reason"], "0.2.0": []}
+# The changelog says why verdicts changed, and before that 0.1.0's intervals and their tests.
+JUDGED = ["verdict", "reason", "tied_with_leader"]
+REDEFINED = {"0.1.0": [*JUDGED, "low", "high", "p", "p_holm"], "0.2.0": JUDGED}
+TESTED = ["p", "p_holm", "beats_control", "changes_with"]
 ROW_NAMES = ("target", "model", "preprocessing", "budget", "criterion", "a", "b", "seed", "factor")
 pytestmark = pytest.mark.filterwarnings("ignore:Some fits of")
 
@@ -71,19 +74,26 @@ def assert_as_printed(found, records, redefined=()):
         return
     expected = in_order(pd.DataFrame(records)).drop(columns=list(redefined), errors="ignore")
     found = in_order(found).loc[expected.index, expected.columns]
+    # Small studies have gained tests.
+    found = found.mask(expected.isna() & expected.columns.isin(TESTED))
     pd.testing.assert_frame_equal(found, expected.astype(found.dtypes), rtol=1e-6, atol=1e-9)
 
 
 @pytest.mark.parametrize(("release", "name"), [(r, n) for r in REDEFINED for n in recorded(r)])
-def test_it_prints_the_same_tables(restore, quick, release, name):
+def test_it_prints_the_same_tables(restore, quick, monkeypatch, release, name):
+    """With no floor, and with the score that was the default for classes."""
+    monkeypatch.setattr("metaxfam_core.analysis.floor._MARGIN", -float("inf"))
+    memory.clear()
     restore(release)
     printed = recorded(release)[name]
     study = opened()[f"{name} (outdated)" if (release, name) == ("0.1.0", "tiny") else name].study
     # Agreement between criteria depends on which there are, so later ones are left out.
-    results = read(replace(study, criteria=[each["criterion"] for each in printed["criteria"]]))
+    study = replace(study, criteria=[each["criterion"] for each in printed["criteria"]])
+    results = read(study, printed["scores"][0].get("score_name"))
     for kind, records in printed.items():
         found = mx.results(results, kind).replace("-outdated", "", regex=True)
         assert_as_printed(found, records, REDEFINED[release])
+    memory.clear()
 
 
 @pytest.mark.parametrize("release", REDEFINED)

@@ -1,11 +1,11 @@
 """The usual ways in which a table of results looks like more evidence than it is."""
 
+import numpy as np
 import pandas as pd
 
 from metaxfam_core.analysis.claims.claims import Claims
 from metaxfam_core.analysis.statistics.ranks import METHODS
-from metaxfam_core.analysis.statistics.rule import USEFUL_RHO
-from metaxfam_core.errors import listed
+from metaxfam_core.errors import joined, listed
 
 _IMPRESSIVE = 0.3
 
@@ -18,21 +18,26 @@ def traps(claims: Claims) -> list[str]:
             "repeatable under a model and still measure only that model. Add rows for a second "
             "class, and name their column in --model."
         )
-    inflated: dict[str, tuple[float, str]] = {}
+    inflated: dict[str, float] = {}
     for dataset, table in verdicts.items():
         like = METHODS[claims.cases[dataset].evidence.method].like
-        for row in table.fillna({"rho": 0}).itertuples():
-            pooled = claims.pooled[dataset][row.criterion]
-            if pooled >= _IMPRESSIVE and like(pooled - USEFUL_RHO) > row.rho:
-                inflated.setdefault(row.criterion, (pooled, dataset))
-    for name, (pooled, dataset) in inflated.items():
+        for name, verdict, rho in zip(table.criterion, table.verdict, table.rho, strict=True):
+            pooled = claims.pooled[dataset][name]
+            if verdict != "holds" and pooled >= _IMPRESSIVE and not rho >= like(pooled / 2):
+                inflated[name] = max(pooled, inflated.get(name, 0))
+    if inflated:
         found.append(
-            f"{name!r} correlates at {pooled:.2f} with the score over all rows"
-            f"{f' of {dataset!r}' if dataset else ''}, but much less within each target. That "
-            "comes from the targets' difficulty, and does not help to choose a source."
+            "Over all rows, the score correlates with "
+            f"{joined(f'{name!r} at {rho:.2f}' for name, rho in inflated.items())}. Most of that "
+            "comes from the targets' difficulty: within a target, where a source is chosen, less "
+            "than half of it is left."
         )
     every = pd.concat(verdicts.values())
-    if len(backwards := every.criterion[every.verdict == "misleads"].unique()):
+    if len(
+        backwards := every.criterion[
+            every.rho < np.minimum(every.chance_low, -_IMPRESSIVE)
+        ].unique()
+    ):
         found.append(
             f"{listed(backwards)} ranks the sources backwards. If it was read in the wrong "
             "direction, use --lower-is-better."

@@ -86,7 +86,8 @@ def replicates(
 def _ignores_the_subset(costs: CostTable, errors: ErrorTable) -> bool:
     """Its largest or mean cost would still vary, with the families that a subset leaves out."""
     values = np.where(errors.counted, costs.values[errors.ids], np.nan)
-    return not (np.fmax.reduce(values) > np.fmin.reduce(values)).any()
+    can_vary = np.count_nonzero(~np.isnan(values), axis=0).max() > 1
+    return bool(can_vary and not (np.fmax.reduce(values) > np.fmin.reduce(values)).any())
 
 
 def _undefined(used: np.ndarray, cause: str) -> Correlation:

@@ -95,19 +95,20 @@ def decide(found: Support, useful: float = USEFUL_RHO, alpha: float = ALPHA) -> 
     high = overall.ends(1, alpha)[1]
     is_ruled_out = high < useful and not any(each.low >= useful for each in found.singles)
 
-    def is_shown(sign: int, fewest_models: int) -> bool:
+    def is_shown(sign: int, fewest_models: int, level: float) -> bool:
         """No setting is clearly on the other side, and each part that differs is on this one."""
         return (
-            overall.is_clear(sign, alpha)
+            overall.is_clear(sign, level)
             and overall.is_useful(sign, useful, alpha)
             and sum(each.is_clear(sign, alpha) for each in models) >= fewest_models
             and all(each.is_firm(sign, alpha) for name in changes for each in found.parts[name])
             and not any(each.is_firm(-sign, alpha) for each in found.singles)
         )
 
-    if is_shown(1, 2):
+    if is_shown(1, 2, alpha):
         return "holds"
-    if is_shown(-1, min(2, len(models))):
+    # Nobody proposed that it is backwards, so that test has two sides.
+    if is_shown(-1, min(2, len(models)), alpha / 2):
         return "misleads"
     if changes and max(abs(each.value) for each in found.singles) >= useful:
         return "depends"

@@ -24,11 +24,11 @@ _DOWNLOADS = {
 def show_claims(claims: Claims) -> None:
     names = checking.names_of(claims)
     st.markdown(escape(with_control_names(" ".join(claims.notes))))
-    for trap in checking.claims_traps(claims):
-        st.warning(escape(with_control_names(trap)), icon=":material/warning:")
     is_several = len(claims.cases) > 1
-    st.header("Verdicts over all the datasets" if is_several else "Verdicts")
     table = checking.claims_table(claims, "overall" if is_several else "verdicts")
+    for trap in table.attrs["traps"]:
+        st.warning(escape(with_control_names(trap)), icon=":material/warning:")
+    st.header("Verdicts over all the datasets" if is_several else "Verdicts")
     judging.reasons(table, names, {})
     with st.container(horizontal=True, horizontal_alignment="right"):
         downloads(lambda: table, "verdicts")

@@ -70,7 +70,7 @@ def reasons(table: pd.DataFrame, names: Names, summaries: Mapping[str, str]) -> 
         )
         for row in table.itertuples()
     ]
-    html_table(["Criterion", "Verdict", f"Mean {names.symbol}", "p", "Why"], rows)
+    html_table(["Criterion", "Verdict", f"Mean&nbsp;{names.symbol}", "p", "Why"], rows)
 
 
 def transfer_matrix(table: pd.DataFrame, names: Names, criterion: str, is_gain: bool) -> None:

@@ -18,7 +18,7 @@ def main() -> None:
         mx.generate("shifted-digits", name, SEED)
     study = replace(read_study("shifted-digits-pairs"), dataset=name, criteria=("pilot_probe",))
     mx.run(study)
-    for score in ("each_family", "worst_accuracy"):
+    for score in ("each_family_accuracy", "worst_accuracy"):
         table = mx.results(study, score=score)[["model", "rho", "low", "high", "percentile"]]
         print(score, table.round(2).to_string(index=False), sep="\n", end="\n\n")
 

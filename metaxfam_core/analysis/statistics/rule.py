@@ -68,8 +68,13 @@ def support(found: dict[Setting, Correlation], pairs: Pairs) -> Support:
     return Support(tested(list(found.values())), by("model"), alone, moved, parts)
 
 
-def pooled_support(each: Sequence[Support], origins: Sequence[Hashable]) -> Support:
-    """Of several datasets, with the dataset as one more factor."""
+def pooled_support(
+    each: Sequence[Support], origins: Sequence[Hashable], useful: float = USEFUL_RHO
+) -> Support:
+    """Of several datasets, with the dataset as one more factor.
+
+    It changes the answer if two datasets' ρ clearly differ, or their own verdicts are opposed.
+    """
     if len(each) == 1:
         return each[0]
     models = defaultdict(list)
@@ -80,12 +85,14 @@ def pooled_support(each: Sequence[Support], origins: Sequence[Hashable]) -> Supp
     wholes = [own.overall for own in each]
     moved = {f: len(each) * min(own.moved[f] for own in each) for f in FACTORS}
     parts = {f: [test for own in each for test in own.parts.get(f, ())] for f in FACTORS}
+    alone = {decide(own, useful) for own in each}
+    are_opposed = "holds" in alone and bool(alone & {"no signal", "misleads"})
     # Among many datasets some setting is against it by chance, so only a whole one can object.
     return Support(
         over_datasets(wholes, origins),
         by_model,
         wholes,
-        moved | {"dataset": _p_of_spread(wholes)},
+        moved | {"dataset": 0 if are_opposed else _p_of_spread(wholes)},
         parts | {"dataset": wholes},
     )
 

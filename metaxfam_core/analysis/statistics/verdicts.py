@@ -121,7 +121,14 @@ def _support(cases: Sequence[Case], name: str) -> Support | None:
     """Over the datasets that have a test, or else all that have a ρ."""
     found = [(own, case.origin) for case in cases if (own := case.support(name))]
     found = [each for each in found if len(each[0].overall.draws)] or found
-    return rule.pooled_support(*zip(*found, strict=True)) if found else None
+    if not found:
+        return None
+    supports, origins = zip(*found, strict=True)
+    return rule.pooled_support(supports, origins, _useful(cases))
+
+
+def _useful(cases: Sequence[Case]) -> float:
+    return float(METHODS[cases[0].evidence.method].like(rule.USEFUL_RHO))
 
 
 def _verdict(cases: Sequence[Case], name: str, found: Support | None) -> tuple[str, str]:
@@ -133,7 +140,7 @@ def _verdict(cases: Sequence[Case], name: str, found: Support | None) -> tuple[s
         if every and all(each.cause == CONSTANT for each in every):
             return "no signal", f"{CONSTANT} So it cannot rank them."
         return "unproven", _sentences(gaps, cause, _NO_TEST if found else "")
-    useful = float(method.like(rule.USEFUL_RHO))
+    useful = _useful(cases)
     verdict = rule.decide(found, useful)
     spread = reasons.spread(
         [each.value for each in found.singles],

@@ -39,7 +39,8 @@ def test_the_guide_goes_from_no_labels_to_predictions():
 
 def test_documented_commands_parse_and_study_files_read(tmp_path):
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    lines = [line for page in pages for block in blocks(page, "sh") for line in block.splitlines()]
+    scripts = [block.replace("\\\n", "") for page in pages for block in blocks(page, "sh")]
+    lines = [line for script in scripts for line in script.splitlines()]
     commands = [line.partition("#")[0].split()[1:] for line in lines if line.startswith("metaxfam")]
     assert len(commands) >= 3
     for arguments in commands:

@@ -64,7 +64,9 @@ def test_on_noise_every_output_leads_with_nothing_learned(tmp_path, capsys):
     main(["results", str(tmp_path / "s.toml")])
     assert capsys.readouterr().err.startswith("Nothing learned")
     report = report_html(study).partition("<body>")[2]
-    assert report.index("Nothing learned") < report.index("<h2>") and "clearly beat" not in report
+    assert (
+        report.index("Nothing learned") < report.index("<h2>") and "the best control" not in report
+    )
 
 
 @pytest.mark.parametrize("name", built_in_studies())

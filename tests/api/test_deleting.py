@@ -174,6 +174,8 @@ def test_commands_list_pause_resume_and_delete(rig, capsys):
     rig.held_process()
     assert "running" in say("studies")
     say("pause", rig.file)
+    # Once released, these quick fits could all end before the worker next looks at the queue.
+    wait_until(lambda: not queue.read_status().progress)
     rig.release()
     wait_until(lambda: not queue.worker_is_running())
     assert "paused" in say("studies")

@@ -32,7 +32,7 @@ def every_request_is_under_the_base(page):
 def test_a_first_visit_to_a_sub_page_has_the_navigation(new_server, page):
     visit(page, f"{new_server.url}/pick?families=")
     expect(page.get_by_role("heading", name="Pick training data")).to_be_visible()
-    expect(page.get_by_test_id("stTopNavLink")).to_have_count(5)
+    expect(page.get_by_test_id("stTopNavLink")).to_have_count(6)
 
 
 def test_the_finding_is_told_from_the_data_with_no_fit(new_server, page):

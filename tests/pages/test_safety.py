@@ -11,7 +11,7 @@ from tests.pages import inside
 from tests.pages.driving import settle, visit
 from tests.support import ROOT, saved, stop_worker, table_dataset
 
-PAGES = ("", "criteria", "pick", "data", "studies")
+PAGES = ("", "criteria", "check", "pick", "data", "studies")
 NAMES = [
     "![x](/planted.png)",
     '<img src="/planted.png">',

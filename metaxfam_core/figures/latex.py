@@ -44,7 +44,7 @@ def in_words(table: pd.DataFrame) -> pd.DataFrame:
             table[column].astype(object).map(word(labels.get(kinds.get(column, column), {})))
         )
     # A table of results may have no model or preprocessing, and a small study has no interval.
-    unused = [name for name, column in table.items() if len(column) and column.map(_is_blank).all()]
+    unused = [name for name, column in table.items() if len(column) and all(map(_is_blank, column))]
     return table.drop(columns=[name for name in unused if name not in ("rho", "difference")])
 
 

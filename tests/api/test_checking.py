@@ -178,6 +178,9 @@ def test_small_datasets_prove_together_what_none_does_alone():
     assert overall.verdict.closeness == "holds" != overall.verdict.coin
     assert overall.filter(like="rho_b").loc["closeness"].tolist() == each.rho.tolist()
     assert overall.rho.closeness == pytest.approx(each.rho.mean())
+    for name in ("verdicts", "overall", "comparisons"):
+        table = mx.check(tables[0], criterion=CRITERIA, dataset="benchmark", table=name, **ROLES)
+        assert "b0" in mx.format_table(table, "latex")
 
 
 def test_it_says_when_the_dataset_changes_the_answer():

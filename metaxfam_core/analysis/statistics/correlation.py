@@ -19,7 +19,7 @@ from metaxfam_core.analysis.statistics.tables import CostTable, ErrorTable
 CONSTANT = "Every subset has the same cost."
 _TOO_FEW_FOR_EACH = (
     f"No family is left out by {FEWEST_SUBSETS} or more subsets, so there is no ranking for any "
-    "one family. Use a smaller budget, or a score of whole subsets."
+    "one family. Use more families, a smaller budget, or a score of whole subsets."
 )
 
 

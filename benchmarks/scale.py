@@ -113,4 +113,5 @@ def shifted_cells(families: int, rows_each: int) -> Dataset:
         inputs=cells,
         targets={name: values[rows] for name, values in source.targets.items()},
         about={},
+        fixed=None,
     )

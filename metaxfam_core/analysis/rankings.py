@@ -72,7 +72,7 @@ def _relabelled(results: Results) -> dict[str, Correlation]:
     """Of one setting. All criteria share the work."""
     [(setting, fits)], names = results.fits.items(), list(results.criteria)
     found = [correlation(results, name, setting) for name in names]
-    costs, errors = [results.costs(n, setting) for n in names], error_table(fits, results.score)
+    costs, errors = (results.costs(n, setting) for n in names), error_table(fits, results.score)
     return dict(zip(names, with_relabellings(found, costs, errors, _roles(results)), strict=True))
 
 

@@ -1,6 +1,7 @@
 """A study's verdicts: those of the statistics, with what its data says against them."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -50,10 +51,15 @@ def case_of(results: Results) -> Case:
     if any(fits.scores_copies(shared[s], results.score) for s, fits in results.fits.items()):
         others = {name: each for name, each in criteria.items() if name not in doubts}
         sound = {s: fits.apart_from(shared[s]) for s, fits in results.fits.items()}
-        rest = Case(evidence(replace(results, fits=sound, criteria=others)), origin=origin)
+        rest = partial(_plain_case, replace(results, fits=sound, criteria=others), origin)
         doubts |= dict.fromkeys(others, Doubt(_SHARED + _DEDUPLICATE, rest))
     controls = [name for name in criteria if criteria[name].group == "control"]
     return Case(evidence(results), controls, doubts, bool(learned) or not results.fits, origin)
+
+
+@cached
+def _plain_case(results: Results, origin: str) -> Case:
+    return Case(evidence(results), origin=origin)
 
 
 def copied_share(results: Results) -> float:

@@ -1,6 +1,6 @@
 """Several criteria under several settings, and how well each ranks the subsets in each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isnan
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 from metaxfam_core.analysis.statistics.chance import Tested, tested
 from metaxfam_core.analysis.statistics.correlation import Correlation, correlate
 from metaxfam_core.analysis.statistics.ranks import METHODS
-from metaxfam_core.analysis.statistics.relabelling import Roles, relabelled_rhos
+from metaxfam_core.analysis.statistics.relabelling import Roles, can_relabel, relabelled_rhos
 from metaxfam_core.analysis.statistics.tables import CostTable, ErrorTable
 from metaxfam_core.study.setting import Setting
 
@@ -47,11 +47,13 @@ class Evidence:
 
 
 def with_relabellings(
-    found: Sequence[Correlation], costs: Sequence[CostTable], errors: ErrorTable, roles: Roles
+    found: Sequence[Correlation], costs: Iterable[CostTable], errors: ErrorTable, roles: Roles
 ) -> list[Correlation]:
+    if not found or not can_relabel(errors, roles):
+        return list(found)
     return [
         each if isnan(each.rhos[0]) else replace(each, relabelled=rhos)
-        for each, rhos in zip(found, relabelled_rhos(costs, errors, roles), strict=True)
+        for each, rhos in zip(found, relabelled_rhos(list(costs), errors, roles), strict=True)
     ]
 
 

@@ -17,7 +17,6 @@ from metaxfam_core.analysis.statistics.ranks import FEWEST_SUBSETS, centred_rank
 from metaxfam_core.analysis.statistics.tables import CostTable, ErrorTable
 
 FEWEST_FAMILIES = 4
-NO_DRAWS = np.array([])
 _MOST_LISTED, _DRAWN = 5_040, 1_000
 # A larger table has an interval that is narrow enough, and would take seconds here.
 _MOST_VALUES = 20_000
@@ -35,18 +34,20 @@ def roles_of(names: Sequence[str], sources: Collection[int], scored: Collection[
     return tuple(tuple(f for f in ordered if (f in scored) == role) for role in (True, False))
 
 
+def can_relabel(errors: ErrorTable, roles: Roles) -> bool:
+    """It takes half of a budget's subsets, since a relabelled one must be looked up."""
+    sources = len(errors.sources)
+    values = errors.counted.size if errors.combine == "each" else len(errors)
+    is_sparse = 2 * len(errors) < comb(sources, errors.subsets.shape[1])
+    is_large = values > _MOST_VALUES and sources >= FEWEST_FOR_INTERVAL
+    return bool(roles) and not is_sparse and not is_large and len(errors) >= FEWEST_SUBSETS
+
+
 def relabelled_rhos(
     costs: Sequence[CostTable], errors: ErrorTable, roles: Roles
 ) -> list[np.ndarray]:
-    """For each criterion, its ρ as it is and then under each other relabelling.
-
-    That takes about half of a budget's subsets, since a relabelled one must be looked up.
-    """
-    sources, rows = len(errors.sources), errors.to_rank()
-    is_sparse = 2 * len(errors) < comb(sources, errors.subsets.shape[1])
-    is_large = rows.size > _MOST_VALUES and sources >= FEWEST_FOR_INTERVAL
-    if not roles or not costs or is_sparse or is_large or len(errors) < FEWEST_SUBSETS:
-        return [NO_DRAWS] * len(costs)
+    """For each criterion, its ρ as it is and then under each other relabelling."""
+    rows = errors.to_rank()
     names = _relabellings(roles, max(errors.counted.shape[1], max(errors.sources) + 1))
     # A last column of gaps stands for any subset that the table lacks.
     tables = np.full((1 + len(costs), len(rows), len(errors) + 1), np.nan)
@@ -56,7 +57,7 @@ def relabelled_rhos(
     moved = moved_rows, _moved_subsets(errors.subsets, names)
     sums, shared = _products(tables[1:].reshape(len(costs), -1), tables[0], *moved)
     return [
-        total / count if count.all() and 2 * count.mean() >= count[0] else NO_DRAWS
+        total / count if count.all() and 2 * count.mean() >= count[0] else np.array([])
         for total, count in zip(sums, shared, strict=True)
     ]
 

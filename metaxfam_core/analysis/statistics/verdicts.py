@@ -1,6 +1,6 @@
 """One verdict for each criterion, over one dataset's settings or over several datasets."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ class Doubt(NamedTuple):
     """A criterion holds only if it also does on the `sound` part of the evidence, if any is."""
 
     reason: str
-    sound: "Case | None" = None
+    sound: Callable[[], "Case | None"] = lambda: None
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +149,7 @@ def _verdict(cases: Sequence[Case], name: str, found: Support | None) -> tuple[s
     )
     doubts = [case.doubts[name] for case in cases if name in case.doubts]
     if verdict == "holds" and doubts:
-        sound = [c.doubts[name].sound if name in c.doubts else c for c in cases]
+        sound = [c.doubts[name].sound() if name in c.doubts else c for c in cases]
         rest = _support([each for each in sound if each], name)
         if rest is None or rule.decide(rest, useful) != "holds":
             return "unproven", _sentences(doubts[0].reason, spread)
@@ -173,6 +173,7 @@ def _missing_costs(cases: Sequence[Case], name: str) -> str:
         (errors.uncosted(case.evidence.costs(name, setting)), len(errors))
         for case in cases
         for setting, errors in case.evidence.errors.items()
+        if not (found := case.evidence.correlation(name, setting)).used.all() or found.cause
     )
     missing, subsets = max(counts, default=(0, 0))
     return f"It has no cost for {missing:,} of {subsets:,} subsets." if missing else ""

@@ -37,7 +37,6 @@ def floor_table(results: Results) -> pd.DataFrame:
     )
 
 
-@cached
 def learned_settings(results: Results) -> list[Setting]:
     return list(compress(results.rankable.fits, floor_table(results).learned))
 

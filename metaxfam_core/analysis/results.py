@@ -10,13 +10,13 @@ import numpy as np
 from metaxfam_core.analysis.cost_table import cost_table
 from metaxfam_core.analysis.fit_table import FitTable, read_fits
 from metaxfam_core.analysis.scores import BALANCED, SCORES, Score, score_named
-from metaxfam_core.analysis.statistics.ranks import FEWEST_SUBSETS, METHODS
+from metaxfam_core.analysis.statistics.ranks import FEWEST_SUBSETS, known_method
 from metaxfam_core.analysis.statistics.tables import Combine, CostTable
 from metaxfam_core.criteria.definition import Criterion
 from metaxfam_core.criteria.registry import applicable_criteria, available_criteria, left_out
 from metaxfam_core.criteria.uploaded import for_model
 from metaxfam_core.datasets.pool import Pool
-from metaxfam_core.errors import joined, unknown_name
+from metaxfam_core.errors import joined
 from metaxfam_core.storage import fit_store
 from metaxfam_core.storage.digest import digest
 from metaxfam_core.storage.fit_files import shipped
@@ -97,9 +97,7 @@ class Results:
         return replace(self, fits=fits, repeats={s: found[1:] for s, found in tables.items()})
 
     def correlated_by(self, name: str) -> "Results":
-        if name not in METHODS:
-            raise unknown_name("correlation", name, METHODS)
-        return replace(self, correlation=name)
+        return replace(self, correlation=known_method(name))
 
     def under(self, score: Score) -> "Results":
         return replace(self, score=score.for_kind(self.score.kind))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from metaxfam_core.analysis.floor import constant_totals
 from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.statistics.evidence import Evidence
 from metaxfam_core.study.setting import Setting
 
 COST = "cost_"
@@ -23,11 +24,23 @@ def transfer_table(results: Results) -> pd.DataFrame:
             for name in results.criteria
         }
         counted = fits.counted(results.score) & ~np.isnan(tables["score"])
-        frames.append(by_case(setting, fits.subsets, counted, labelled.families, tables))
-    return with_score_name(frames, metric.column)
+        frames.append(_by_case(setting, fits.subsets, counted, labelled.families, tables))
+    return _with_score_name(frames, metric.column)
 
 
-def by_case(
+def claimed_table(evidence: Evidence, score: str, sign: int) -> pd.DataFrame:
+    """Of a table of results, whose errors are its scores times the sign."""
+    frames = []
+    for setting, errors in evidence.errors.items():
+        tables = {"score": sign * errors.values} | {
+            COST + name: evidence.costs(name, setting).values[errors.ids]
+            for name in evidence.criteria
+        }
+        frames.append(_by_case(setting, errors.subsets, errors.counted, evidence.families, tables))
+    return _with_score_name(frames, score)
+
+
+def _by_case(
     setting: Setting,
     subsets: np.ndarray,
     counted: np.ndarray,
@@ -45,7 +58,7 @@ def by_case(
     return pd.DataFrame(setting._asdict() | places | values)
 
 
-def with_score_name(frames: list[pd.DataFrame], name: str) -> pd.DataFrame:
+def _with_score_name(frames: list[pd.DataFrame], name: str) -> pd.DataFrame:
     table = pd.concat(frames, ignore_index=True)
     table.insert(table.columns.get_loc("score") + 1, "score_name", name)
     return table

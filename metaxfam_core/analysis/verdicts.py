@@ -10,6 +10,7 @@ from metaxfam_core.analysis.families import decider
 from metaxfam_core.analysis.floor import learned_settings
 from metaxfam_core.analysis.rankings import evidence
 from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.statistics import comparisons
 from metaxfam_core.analysis.statistics.verdicts import Case, Doubt, judge
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.datasets.pool import LabelledPool
@@ -35,6 +36,21 @@ def verdicts_table(results: Results) -> pd.DataFrame:
         narrow = f"{found.family}, which sets {found.share:.0%} of the scores"
         table["reason"] = (table.reason + f" The target barely varies in {narrow}.").str.lstrip()
     return table
+
+
+@cached
+def comparisons_table(results: Results, against: str | None) -> pd.DataFrame:
+    return comparisons.between_criteria(case_of(results).evidence, against)
+
+
+@cached
+def differences_table(results: Results) -> pd.DataFrame:
+    return comparisons.between_settings(case_of(results).evidence)
+
+
+@cached
+def effects_table(results: Results) -> pd.DataFrame:
+    return comparisons.between_values(case_of(results).evidence)
 
 
 @cached

@@ -14,9 +14,9 @@ from metaxfam_core.analysis.claims.rows import Columns
 from metaxfam_core.analysis.claims.traps import traps
 from metaxfam_core.analysis.results import Source as Fits
 from metaxfam_core.analysis.statistics import comparisons
-from metaxfam_core.analysis.statistics.evidence import by_family, rank_criteria
-from metaxfam_core.analysis.statistics.ranks import METHODS
-from metaxfam_core.analysis.statistics.verdicts import Case, judge_together
+from metaxfam_core.analysis.statistics.evidence import Evidence, by_family, rank_criteria
+from metaxfam_core.analysis.statistics.ranks import METHODS, known_method
+from metaxfam_core.analysis.statistics.verdicts import judge_together
 from metaxfam_core.api.exchange import table_from
 from metaxfam_core.api.results import check_against, read, together
 from metaxfam_core.datasets.export import with_lists_joined
@@ -34,13 +34,14 @@ from metaxfam_core.study.spec import as_names, read_study
 
 _EXAMPLE_FAMILIES = 6
 _EXAMPLE_CRITERIA = ("mmd", "nearest_neighbor", "pilot_probe", "random")
-_OF_EVIDENCE = {
+_OF_EVIDENCE: dict[str, Callable[[Evidence], pd.DataFrame]] = {
     "criteria": rank_criteria,
     "effects": comparisons.between_values,
     "differences": comparisons.between_settings,
     "each_family": by_family,
+    "agreement": lambda evidence: comparisons.between_models(evidence.errors),
 }
-_TABLES = ("verdicts", "overall", "comparisons", *_OF_EVIDENCE, "agreement", "transfer")
+_TABLES = ("verdicts", "overall", "comparisons", *_OF_EVIDENCE, "transfer")
 
 
 def check(
@@ -65,15 +66,14 @@ def check(
     """Judge criteria from one row for each source, unseen target and model: `verdicts`, unless
     another table is named. Higher is better in every column but those in `lower_is_better`.
     """
-    if correlation not in METHODS:
-        raise unknown_name("correlation", correlation, METHODS)
+    method = known_method(correlation)
     groups = (each or "" for each in (dataset, target, model, preprocessing))
     numbers = as_names(criterion), as_names(lower_is_better or ())
     columns = Columns(source, unseen, score, *numbers, *groups)
     given = table_from(file, ReadOptions(decimal, sheet, encoding, gap=as_names(gap)))
     against = against and given.column_name(against)
     with threadpool_limits(1):
-        return claims_table(read_claims(given, columns, correlation), table, against)
+        return claims_table(read_claims(given, columns, method), table, against)
 
 
 @cached
@@ -106,8 +106,7 @@ def claims_table(
         found = judge_together(cases)
         notes += answers.dataset_effect(found, {})
     else:
-        make = _maker(claims, table, against)
-        frames = {name: make(name, case) for name, case in cases.items()}
+        frames = {name: _table_of(claims, name, table, against) for name in cases}
         found = (
             together(frames, list(frames), table)
             if claims.columns.dataset
@@ -140,27 +139,15 @@ def example() -> pd.DataFrame:
     return table.sort_values(["source", "unseen", "model"], ignore_index=True).round(6)
 
 
-def _maker(claims: Claims, table: str, against: str | None) -> Callable[[str, Case], pd.DataFrame]:
-    def verdicts(name: str, case: Case) -> pd.DataFrame:
-        found = case.verdicts.copy()
-        pooled = found.criterion.map(claims.pooled[name])
-        return found.assign(rho_all_rows=pooled, reason=found.pop("reason"))
-
-    def matrix(_: str, case: Case) -> pd.DataFrame:
-        evidence, score, frames = case.evidence, claims.columns.score, []
-        for setting, errors in evidence.errors.items():
-            tables = {"score": claims.columns.sign(score) * errors.values} | {
-                transfer.COST + name: evidence.costs(name, setting).values[errors.ids]
-                for name in evidence.criteria
-            }
-            parts = errors.subsets, errors.counted, evidence.families
-            frames.append(transfer.by_case(setting, *parts, tables))
-        return transfer.with_score_name(frames, score)
-
-    makers: dict[str, Callable[[str, Case], pd.DataFrame]] = {
-        "verdicts": verdicts,
-        "transfer": matrix,
-        "comparisons": lambda _, case: comparisons.between_criteria(case.evidence, against),
-        "agreement": lambda _, case: comparisons.between_models(case.evidence.errors),
-    }
-    return makers.get(table, lambda _, case: _OF_EVIDENCE[table](case.evidence))
+def _table_of(claims: Claims, dataset: str, table: str, against: str | None) -> pd.DataFrame:
+    case, columns = claims.cases[dataset], claims.columns
+    match table:
+        case "verdicts":
+            found = case.verdicts.copy()
+            pooled = found.criterion.map(claims.pooled[dataset])
+            return found.assign(rho_all_rows=pooled, reason=found.pop("reason"))
+        case "comparisons":
+            return comparisons.between_criteria(case.evidence, against)
+        case "transfer":
+            return transfer.claimed_table(case.evidence, columns.score, columns.sign(columns.score))
+    return _OF_EVIDENCE[table](case.evidence)

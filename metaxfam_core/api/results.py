@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from metaxfam_core.analysis import agreement, families, floor, rankings, subsets, transfer
+from metaxfam_core.analysis import agreement, families, floor, rankings, subsets, transfer, verdicts
 from metaxfam_core.analysis.results import Results, Source, read_results
 from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.analysis.statistics import comparisons
 from metaxfam_core.analysis.statistics.evidence import by_family
 from metaxfam_core.analysis.statistics.verdicts import judge_together
-from metaxfam_core.analysis.verdicts import case_of, verdicts_table
 from metaxfam_core.api import studies
 from metaxfam_core.api.progress import failures_table
 from metaxfam_core.datasets.library import load_dataset
@@ -147,13 +146,9 @@ def write_report(
 
 def _table_of(readings: Mapping[str, Results], table: str, against: str | None) -> pd.DataFrame:
     if table == "overall":
-        return judge_together({name: case_of(each) for name, each in readings.items()})
-    frames = {
-        name: comparisons.between_criteria(case_of(each).evidence, against)
-        if table == "comparisons"
-        else _TABLES[table](each).copy()
-        for name, each in readings.items()
-    }
+        return judge_together({name: verdicts.case_of(each) for name, each in readings.items()})
+    make = _TABLES.get(table, lambda found: verdicts.comparisons_table(found, against))
+    frames = {name: make(each).copy() for name, each in readings.items()}
     if len(frames) == 1:
         return frames.popitem()[1]
     return together(frames, [each.plan.study.dataset for each in readings.values()], table)
@@ -162,14 +157,14 @@ def _table_of(readings: Mapping[str, Results], table: str, against: str | None) 
 _TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "criteria": rankings.criteria_table,
     "agreement": lambda found: comparisons.between_models(rankings.error_tables(found)),
-    "verdicts": verdicts_table,
+    "verdicts": verdicts.verdicts_table,
     "scores": subsets.scores_table,
     "costs": subsets.costs_table,
     "floor": floor.floor_table,
     "transfer": transfer.transfer_table,
     "each_family": lambda found: by_family(rankings.evidence(found.asking("each"))),
-    "differences": lambda found: comparisons.between_settings(case_of(found).evidence),
-    "effects": lambda found: comparisons.between_values(case_of(found).evidence),
+    "differences": verdicts.differences_table,
+    "effects": verdicts.effects_table,
     "factors": agreement.factors_table,
     "families": families.families_table,
     "fragility": families.fragility_table,

@@ -1,7 +1,8 @@
 """A result table as a paper prints it: in words, with each interval beside its estimate."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from unicodedata import normalize
 
@@ -19,7 +20,9 @@ _HEADINGS = {
     "a": "A",
     "b": "B",
 }
-_NAMING = ("criterion", "control", "model", "preprocessing", "family", "unseen", "families")
+# The columns that hold names, and which labels those take.
+_KINDS = {"model": "model"} | dict.fromkeys(["criterion", "control"], "criterion")
+_KINDS |= dict.fromkeys(["family", "unseen", "families"], "family")
 # Each of these takes the one after it, or the two after it, into its own cell.
 _JOINED = (("rho", "low", "high"), ("difference", "low", "high"), ("chance_low", "chance_high"))
 # What pdfLaTeX cannot set with no further package.
@@ -31,21 +34,18 @@ def in_words(table: pd.DataFrame) -> pd.DataFrame:
     labels = table.attrs.get("labels", {})
     table = table.drop(columns=["reason", "cause"], errors="ignore")
 
-    def word(names: Mapping[str, str]) -> Callable[[Any], Any]:
-        def label(value: Any) -> Any:
-            return list(map(label, value)) if isinstance(value, list) else names.get(value, value)
-
-        return label
-
-    kinds = {"control": "criterion", "unseen": "family", "families": "family"}
-    kinds |= {} if "factor" in table or "budget" in table else {"a": "criterion", "b": "criterion"}
-    for column in table.columns.intersection([*_NAMING, *kinds]):
-        table[column] = (
-            table[column].astype(object).map(word(labels.get(kinds.get(column, column), {})))
-        )
+    compares_criteria = "factor" not in table and "budget" not in table
+    kinds = _KINDS | dict.fromkeys(["a", "b"] if compares_criteria else [], "criterion")
+    for column in table.columns.intersection(list(kinds)):
+        names = labels.get(kinds[column], {})
+        table[column] = table[column].astype(object).map(partial(_labelled, names))
     # A table of results may have no model or preprocessing, and a small study has no interval.
     unused = [name for name, column in table.items() if len(column) and all(map(_is_blank, column))]
     return table.drop(columns=[name for name in unused if name not in ("rho", "difference")])
+
+
+def _labelled(names: Mapping[str, str], value: Any) -> Any:
+    return [names.get(e, e) for e in value] if isinstance(value, list) else names.get(value, value)
 
 
 def _is_blank(value: object) -> bool:

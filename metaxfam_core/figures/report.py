@@ -17,6 +17,7 @@ from metaxfam_core.analysis.statistics.rule import VERDICTS
 from metaxfam_core.analysis.verdicts import verdicts_table
 from metaxfam_core.figures import answers, labels
 from metaxfam_core.figures.leaderboard import leaderboard_key
+from metaxfam_core.figures.methods import methods
 from metaxfam_core.figures.named import CHARTS, draw, ranking_charts
 from metaxfam_core.figures.provenance import provenance
 from metaxfam_core.figures.style import CONFIG, VERDICT_COLOURS
@@ -56,6 +57,7 @@ def report_html(results: Results) -> str:
         provenance=provenance(results),
         verdicts=list(verdicts_table(results).itertuples()),
         answers=answers,
+        methods=methods(results.rankable),
         names=labels.Names.of(results),
         p_value=labels.p_value,
         leaderboard_key=leaderboard_key(verdicts_table(results)),

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
+from metaxfam_core.errors import unknown_name
+
 FEWEST_SUBSETS = 3
 _BLOCK_PAIRS = 2_000_000
 _BLOCK_VALUES = 50_000
@@ -177,3 +179,9 @@ METHODS = {
         "weighted Kendall's τ", "τ", partial(_kendall, weighted=True), _tau_like
     ),
 }
+
+
+def known_method(name: str) -> str:
+    if name not in METHODS:
+        raise unknown_name("correlation", name, METHODS)
+    return name

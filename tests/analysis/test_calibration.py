@@ -63,8 +63,8 @@ def heading(question, families, budget, unequal, datasets):
 @pytest.mark.parametrize("row", ROWS, ids=str)
 def test_intervals_cover_and_verdicts_seldom_err(row):
     found = false_holds, false_misleads, false_depends, _, _, *covered = rates(*row)
-    assert false_holds <= 5 and false_misleads <= 5 and false_depends <= 10
-    assert all(each >= 90 for each in covered)
+    assert false_holds <= 5 and false_misleads <= 5 and false_depends <= 7
+    assert all(each >= 93 for each in covered)
     [stated] = re.findall(rf"{re.escape(heading(*row))}(.*)", METHODS)
     assert list(map(float, re.findall(r"[\d.]+", stated))) == pytest.approx(found, abs=0.06)
 

@@ -22,6 +22,7 @@ from pages.components.shared.text import escape, html_table
 
 # A result table by its name, and perhaps `against` one criterion.
 Tables = Callable[..., pd.DataFrame]
+_SCORE_WORDS = {"r2": "R²", "balanced_accuracy": "balanced accuracy"}
 
 
 def leaderboard(tables: Tables, names: Names, followed: str, title: str, choice: str) -> None:
@@ -77,7 +78,7 @@ def transfer_matrix(table: pd.DataFrame, names: Names, criterion: str, is_gain: 
     """Of one setting. `is_gain` says that a higher score is better."""
     figures = transfer.transfer_figures(table, criterion, is_gain, names.family)
     left, right = st.columns(2, gap="large")
-    score = table.score_name.iloc[0].replace("_", " ").replace("r2", "R²")
+    score = _SCORE_WORDS.get(table.score_name.iloc[0], table.score_name.iloc[0])
     note = (
         "A row is what was trained on, and a column an unseen family. Purple is the best in its "
         "column, and brown the worst."

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 
-from metaxfam_core.datasets.features import components
+from metaxfam_core.datasets.features import components, median_positive
 from metaxfam_core.datasets.pool import Pool, per_pool
 
 # Comparing all rows with all rows is quadratic, so larger pools are thinned to about this many.
@@ -69,12 +69,6 @@ def least(table: np.ndarray, train: np.ndarray) -> np.ndarray:
     for families in train.T[1:]:
         np.minimum(smallest, table[families], out=smallest)
     return np.asarray(smallest)
-
-
-def median_positive(squared_distances: np.ndarray) -> float:
-    """Duplicates would pull a plain median to 0, so zeros are left out."""
-    positive = squared_distances[squared_distances > 1e-12 * squared_distances.max(initial=0)]
-    return float(np.median(positive)) if positive.size else 1.0
 
 
 @per_pool

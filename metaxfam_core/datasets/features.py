@@ -97,6 +97,12 @@ def components(pool: Pool) -> np.ndarray:
     return project(pool, pca_basis(pool.aimed_at(""), PCA_SIZE))
 
 
+def median_positive(squared_distances: np.ndarray) -> float:
+    """Duplicates would pull a plain median to 0, so zeros are left out."""
+    positive = squared_distances[squared_distances > 1e-12 * squared_distances.max(initial=0)]
+    return float(np.median(positive)) if positive.size else 1.0
+
+
 def two_point(cells: np.ndarray) -> np.ndarray:
     """The periodic autocorrelation S(r) = mean over x of cell(x)·cell(x + r), zero lag centred."""
     from scipy.fft import fftshift, irfft2, rfft2

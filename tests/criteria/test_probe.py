@@ -3,10 +3,10 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
-from metaxfam_core.criteria.pairwise import median_positive, squared_distances
+from metaxfam_core.criteria.pairwise import squared_distances
 from metaxfam_core.criteria.probe import learners as probe
 from metaxfam_core.criteria.probe.views import views
-from metaxfam_core.datasets.features import flat_inputs
+from metaxfam_core.datasets.features import flat_inputs, median_positive
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.datasets.pool import make_pool
 from tests.support import table_dataset

@@ -4,14 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metaxfam_core.criteria.probe.views import (
-    IMAGE_SIDE,
-    linear_kernel,
-    pixel_switches,
-    random_convolutions,
-    small_pictures,
-)
+from metaxfam_core.criteria.probe.views import linear_kernel, pixel_switches
 from metaxfam_core.datasets.features import flat_inputs
+from metaxfam_core.datasets.pictures import random_convolutions, small_pictures
 from metaxfam_core.datasets.pool import Pool, per_pool
 
 # A kernel is quadratic in the rows, so the sample has about this many.
@@ -50,7 +45,7 @@ def sample(pool: Pool) -> Sample:
     starts = np.searchsorted(pool.family_index, pool.family_index)
     rows = np.sort(order[np.arange(len(order)) - starts < each])
     if pool.kind.is_picture:
-        pictures = small_pictures(pool, pool.input_index[rows], IMAGE_SIDE)
+        pictures = small_pictures(pool, pool.input_index[rows])
         columns, features = pictures.reshape(len(rows), -1), random_convolutions(pictures)
         switches = pixel_switches(pictures)
         linear, curved = linear_kernel(columns), linear_kernel(features)

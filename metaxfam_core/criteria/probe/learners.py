@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from metaxfam_core.criteria.definition import Costs, Subsets, built_in, has_numbers
-from metaxfam_core.criteria.pairwise import family_inputs, median_positive, squared_distances
+from metaxfam_core.criteria.pairwise import family_inputs, squared_distances
 from metaxfam_core.criteria.probe.views import Views, views
-from metaxfam_core.datasets.features import flat_inputs
+from metaxfam_core.datasets.features import flat_inputs, median_positive
 from metaxfam_core.datasets.pool import Pool, per_pool
 
 _RIDGE = 0.01

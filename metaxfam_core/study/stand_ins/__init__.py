@@ -1,0 +1,1 @@
+"""Stand-in labels, on which a rehearsal trains and is scored."""

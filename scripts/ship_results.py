@@ -6,6 +6,7 @@ between processors and the fits were trained on this one. Every other table is c
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, product
 from typing import Any
 
@@ -26,6 +27,12 @@ from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.spec import Study, built_in_studies, read_study
 
 TARGETS = ("C11", "C22", "C33")
+_REHEARSED = (
+    "metaxfam22-pairs",
+    "metaxfam22-deduplicated",
+    "metaxfam-d-pairs",
+    "shifted-digits-pairs",
+)
 _PICK_SIZES = (2, 3, 4)
 # The CNN is slow, so only the curve that Finding reads is shipped.
 _WITH_CNN_CURVE = ("metaxfam-d", "C22")
@@ -38,7 +45,8 @@ def every_target() -> list[tuple[str, str]]:
 def ship_fits() -> None:
     fits: dict[str, dict[str, np.ndarray]] = {}
     index: dict[str, Any] = {}
-    studies = (Request(read_study(name)) for name in built_in_studies())
+    studies = [Request(read_study(name)) for name in built_in_studies()]
+    studies += [Request(replace(read_study(name), criteria=("rehearsal",))) for name in _REHEARSED]
     for request in chain(studies, advice_requests()):
         plan = make_plan(request.study)
         assert not run_to_end(plan, request)[1].failed, "A built-in fit failed."

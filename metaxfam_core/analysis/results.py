@@ -9,11 +9,18 @@ import numpy as np
 
 from metaxfam_core.analysis.cost_table import cost_table
 from metaxfam_core.analysis.fit_table import FitTable, read_fits
+from metaxfam_core.analysis.rehearsal import described, rehearsal_costs
 from metaxfam_core.analysis.scores import BALANCED, SCORES, Score, score_named
 from metaxfam_core.analysis.statistics.ranks import FEWEST_SUBSETS, known_method
 from metaxfam_core.analysis.statistics.tables import Combine, CostTable
 from metaxfam_core.criteria.definition import Criterion
-from metaxfam_core.criteria.registry import applicable_criteria, available_criteria, left_out
+from metaxfam_core.criteria.registry import (
+    applicable_criteria,
+    available_criteria,
+    left_out,
+    with_rehearsal,
+)
+from metaxfam_core.criteria.rehearsal import REHEARSAL
 from metaxfam_core.criteria.uploaded import for_model
 from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.errors import joined
@@ -39,8 +46,8 @@ class Source(StrEnum):
 class Results:
     """Some settings of one pool, read at one moment and judged by one score.
 
-    Correlations use `fits`; `repeats` are under further seeds. A user's criterion is asked once
-    a reading, and `asked` has its answers, each with a hash.
+    Correlations use `fits`; `repeats` are under further seeds, and `rehearsals` on stand-in
+    labels. A user's criterion is asked once a reading, and `asked` has each answer and its hash.
     """
 
     plan: Plan
@@ -50,6 +57,7 @@ class Results:
     problems: Sequence[str] = ()
     fits: Mapping[Setting, FitTable] = field(default_factory=dict)
     repeats: Mapping[Setting, Sequence[FitTable]] = field(default_factory=dict)
+    rehearsals: Mapping[Setting, FitTable] = field(default_factory=dict)
     correlation: str = "spearman"
     asked: dict[Hashable, tuple[CostTable, str]] = field(default_factory=dict)
 
@@ -83,6 +91,12 @@ class Results:
         return self if len(enough) == len(self.fits) else self.only(enough)
 
     @property
+    def unrehearsed(self) -> list[Setting]:
+        """The settings that can be ranked and trained here, and have too few rehearsals to rank."""
+        trainable = (each for each in self.rankable.fits if self.plan.models[each.model].build)
+        return [each for each in trainable if len(self.rehearsals[each]) < FEWEST_SUBSETS]
+
+    @property
     def published(self) -> "Results":
         nine = {name: each for name, each in self.criteria.items() if each.group == "published"}
         return replace(self, criteria=nine)
@@ -93,8 +107,12 @@ class Results:
     def at(self, settings: Iterable[Setting]) -> "Results":
         """The same reading of other settings, whose targets are of the score's kind."""
         tables = _fit_tables(self.plan, self.source, settings)
-        fits = {setting: found[0] for setting, found in tables.items()}
-        return replace(self, fits=fits, repeats={s: found[1:] for s, found in tables.items()})
+        return replace(
+            self,
+            fits={setting: found[0] for setting, found in tables.items()},
+            repeats={setting: found[1:-1] for setting, found in tables.items()},
+            rehearsals={setting: found[-1] for setting, found in tables.items()},
+        )
 
     def correlated_by(self, name: str) -> "Results":
         return replace(self, correlation=known_method(name))
@@ -115,10 +133,15 @@ class Results:
     def costs(self, name: str, setting: Setting) -> CostTable:
         if self.criteria[name].group == "own":
             return self._asked(name, setting)[0]
+        if name == REHEARSAL.name:
+            draws = self.fits[setting].draws
+            return rehearsal_costs(self.plan, self.rehearsals[setting], draws, self.score)
         return self._cost_table(self.criteria[name], setting)
 
     def costs_key(self, name: str, setting: Setting) -> str:
         """With the setting's fits, it names those costs. A built-in one's are not computed."""
+        if name == REHEARSAL.name:
+            return self.rehearsals[setting].key
         return self._asked(name, setting)[1] if self.criteria[name].group == "own" else name
 
     def _cost_table(self, criterion: Criterion, setting: Setting) -> CostTable:
@@ -145,7 +168,7 @@ def read_results(
     kinds = {target: plan.labelled.pool.kind_of(target) for target in targets}
     chosen = score_named(score, *kinds.values())
     criteria, problems = (
-        (applicable_criteria(_aimed(plan, chosen)), [])
+        (with_rehearsal(applicable_criteria(_aimed(plan, chosen))), [])
         if source == Source.SHIPPED
         else available(plan, chosen)
     )
@@ -156,7 +179,7 @@ def read_results(
             f"For {other.noun}, ask for a score such as {other.default_score}."
         )
     judged = (each for each in settings if each.target not in others)
-    results = Results(plan, chosen, source, criteria, problems).at(judged)
+    results = _with_stand_in(Results(plan, chosen, source, criteria, problems).at(judged))
     if chosen.metric == BALANCED and score in (None, "each_family"):
         given = {s.model: BALANCED.losses(each.totals) for s, each in results.fits.items()}
         if plain := [name for name, own in given.items() if own.size and np.isnan(own).all()]:
@@ -166,6 +189,16 @@ def read_results(
             )
             return results.under(SCORES["worst_accuracy"].asking(chosen.combine))
     return results
+
+
+def _with_stand_in(results: Results) -> Results:
+    """Unless the study asks for it, rehearsal takes part only where every setting has it."""
+    criteria, plan = dict(results.criteria), results.plan
+    is_stored = any(results.rehearsals.values()) and not results.unrehearsed
+    if plan.study.rehearses or (is_stored and REHEARSAL.name in criteria):
+        return replace(results, criteria=criteria | {REHEARSAL.name: described(plan)})
+    criteria.pop(REHEARSAL.name, None)
+    return replace(results, criteria=criteria)
 
 
 def stored_seeds(plan: Plan) -> dict[Setting, list[int]]:
@@ -202,21 +235,23 @@ def _aimed(plan: Plan, score: Score) -> Pool:
 def _fit_tables(
     plan: Plan, source: Source, settings: Iterable[Setting]
 ) -> dict[Setting, list[FitTable]]:
-    """A table for each seed. The first is the one that correlations read."""
+    """A table for each seed, and last the rehearsals of the first, which correlations read."""
     revisions = {} if source == Source.SHIPPED else fit_store.revisions()
 
-    def read(setting: Setting, seed: int, draws: int) -> FitTable:
-        series = plan.series(*setting[:3], seed)
+    def read(setting: Setting, seed: int, draws: int, rehearsed: bool = False) -> FitTable:
+        series = plan.series(*setting[:3], seed, rehearsed)
         revision = revisions.get(series.prefix(), "")
         return read_fits(plan.labelled, series, plan.scope, setting.budget, draws, revision)
 
     if source == Source.POOL:
         seeds = stored_seeds(plan)
         found = {s: [read(s, seed, MOST_SUBSETS) for seed in seeds.get(s, [0])] for s in settings}
-        return {s: sorted(found[s], key=lambda t: (-len(t), t.series.seed)) for s in found}
-    first, *later = plan.study.seeds
-    return {
-        each: [read(each, first, plan.draws(each.budget))]
-        + [read(each, seed, plan.repeat_draws(each.budget)) for seed in later]
-        for each in settings
-    }
+        found = {s: sorted(found[s], key=lambda t: (-len(t), t.series.seed)) for s in found}
+    else:
+        first, *later = plan.study.seeds
+        found = {
+            each: [read(each, first, plan.draws(each.budget))]
+            + [read(each, seed, plan.repeat_draws(each.budget)) for seed in later]
+            for each in settings
+        }
+    return {s: [*own, read(s, own[0].series.seed, own[0].draws, True)] for s, own in found.items()}

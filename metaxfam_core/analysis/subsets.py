@@ -7,8 +7,11 @@ from metaxfam_core.analysis.fit_table import error_table, errors
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.statistics.ranks import percentiles
 from metaxfam_core.analysis.statistics.tables import combined
+from metaxfam_core.criteria.rehearsal import REHEARSAL
 from metaxfam_core.criteria.uploaded import for_model
 from metaxfam_core.study.setting import Setting
+
+_OPTIONAL = ("model", "preprocessing")
 
 
 def scores_table(results: Results) -> pd.DataFrame:
@@ -41,24 +44,34 @@ def subsets_table(results: Results, setting: Setting, criterion: str = "") -> pd
 def costs_table(results: Results) -> pd.DataFrame:
     """The costs that are ranked, for the fitted subsets of each target and budget.
 
-    `each_family` adds the column `unseen`. Uploaded costs that differ by model add `model`.
+    `each_family` adds the column `unseen`. Costs that differ by model add `model`, and a
+    rehearsal's also add `preprocessing`.
     """
     names, frames = np.array(results.plan.labelled.families, object), []
     longest_first = sorted(results.fits, key=lambda each: -len(results.fits[each]))
     for name, criterion in results.criteria.items():
-        by_model, done = len({for_model(criterion, s.model).key for s in results.fits}) > 1, set()
+        is_rehearsal, done = name == REHEARSAL.name, set()
+        by_model = (
+            is_rehearsal or len({for_model(criterion, s.model).key for s in results.fits}) > 1
+        )
         for setting in longest_first:
             fits = results.fits[setting]
-            row = setting.target, setting.budget, setting.model if by_model else ""
+            model = setting.model if by_model else ""
+            row = (
+                setting.target,
+                setting.budget,
+                model,
+                setting.preprocessing if is_rehearsal else "",
+            )
             if row in done:
                 continue
             done.add(row)
             costs = error_table(fits, results.score).to_rank(results.costs(name, setting)).T
             subset, family = np.nonzero(~np.isnan(costs))
             members = pd.Series(map(results.plan.family_names, fits.subsets.tolist()), dtype=object)
-            columns = dict(zip(("target", "budget", "model"), row, strict=True))
+            columns = dict(zip(("target", "budget", *_OPTIONAL), row, strict=True))
             columns |= {"criterion": name, "families": members.to_numpy()[subset]}
             columns |= {"unseen": names[family]} if results.score.combine == "each" else {}
             frames.append(pd.DataFrame(columns | {"cost": costs[subset, family].astype(float)}))
     table = pd.concat(frames, ignore_index=True)
-    return table if (table.model != "").any() else table.drop(columns="model")
+    return table.drop(columns=[name for name in _OPTIONAL if (table[name] == "").all()])

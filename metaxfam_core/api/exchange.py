@@ -11,7 +11,7 @@ import pandas as pd
 
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.scores import ACCURACY, BALANCED, R2, RMSE, moments
-from metaxfam_core.criteria.registry import built_in_criteria
+from metaxfam_core.criteria.registry import built_in_criteria, with_rehearsal
 from metaxfam_core.criteria.uploaded import CostKey, costs_folder, save_costs, uploaded_criteria
 from metaxfam_core.datasets.export import with_lists_joined
 from metaxfam_core.datasets.importing.options import ReadOptions
@@ -72,7 +72,7 @@ def import_costs(
     """Add a criterion from a table of `families` and `cost`, and count its costs."""
     plan = make_plan(Study(dataset, plugins=as_names(plugins)))
     uploaded = uploaded_criteria(dataset)
-    _check_name("criterion", name, built_in_criteria(), uploaded, replace)
+    _check_name("criterion", name, with_rehearsal(built_in_criteria()), uploaded, replace)
     table = table_from(source, ReadOptions(encoding=encoding))
     names = [tuple(plan.family_names(subset)) for subset in _subsets(table, plan)]
     targets = models = unseen = [""] * len(names)

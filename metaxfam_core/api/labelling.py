@@ -17,7 +17,6 @@ from metaxfam_core.datasets.importing.source import Source
 from metaxfam_core.datasets.importing.tables.formats import read_table
 from metaxfam_core.datasets.library import BUILT_IN, load_dataset
 from metaxfam_core.datasets.own_rows import own_rows
-from metaxfam_core.datasets.parts import every_row
 from metaxfam_core.errors import UserError, counted
 from metaxfam_core.storage import workspace
 from metaxfam_core.study.plan import make_plan
@@ -30,7 +29,7 @@ def rows_to_label(
     """That many of the rows that lack one of the study's targets, in the order chosen."""
     plan, whole = make_plan(study, all_rows=True), load_dataset(study.dataset)
     pool, targets, notes = plan.labelled.pool, plan.study.targets, []
-    held_at = every_row(whole, targets)[1]
+    held_at = plan.labelled.places
     required, excluded = (plan.family_indices(as_names(each)) for each in (require, exclude))
     allowed = allowed_families(plan, required, excluded)
     has_label = np.isfinite([whole.targets[each][held_at] for each in targets]).all(axis=0)

@@ -58,7 +58,8 @@ def missing_fits(
         reason = next((each.reason for each in found if isinstance(each, Failure)), "")
         setting = series.setting(plan.study.budgets[0])
         study = replace(study_of(plan, [setting]), seeds=(series.seed,))
-        request = Request(study, tuple(rows), predictions, retry=bool(reason))
+        kind = {"rehearsed": bool(series.stand_in), "all_rows": plan.all_rows}
+        request = Request(study, tuple(rows), predictions, retry=bool(reason), **kind)
         if any(each is None for each in found) or (reason and is_queued(request)):
             missing.requests.append(request)
         elif reason:
@@ -148,7 +149,10 @@ def failures_table(plan: Plan) -> pd.DataFrame:
         for rows in planned.rows:
             if isinstance(result := stored.get(rows.key), Failure):
                 setting = planned.series.setting(planned.budget)
-                records.append((*setting, plan.family_names(rows.families), result.reason))
+                reason = (
+                    f"In rehearsal: {result.reason}" if planned.series.stand_in else result.reason
+                )
+                records.append((*setting, plan.family_names(rows.families), reason))
     return pd.DataFrame(records, columns=[*Setting._fields, "families", "reason"])
 
 

@@ -27,12 +27,14 @@ def never_wait() -> None:
     _serves_pages = True
 
 
-def plan(study: StudyLike | Plan) -> Plan:
+def plan(study: StudyLike | Plan, all_rows: bool = False) -> Plan:
     """The study checked and filled in. Each model's `version` names the series to read.
 
     A user's model is first compared with its stored fits; `notes` says if they are left out.
     """
-    return study if isinstance(study, Plan) else checked_plan(as_study(study), not _serves_pages)
+    if isinstance(study, Plan):
+        return study
+    return checked_plan(as_study(study), all_rows, not _serves_pages)
 
 
 def run(

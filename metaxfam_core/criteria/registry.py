@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from metaxfam_core.criteria.definition import BUILT_IN, Criterion, Need
+from metaxfam_core.criteria.rehearsal import REHEARSAL
 from metaxfam_core.criteria.uploaded import uploaded_criteria
 from metaxfam_core.datasets.pool import Pool
 from metaxfam_core.errors import UserError, unknown_name
@@ -50,6 +51,12 @@ def applicable_criteria(pool: Pool) -> dict[str, Criterion]:
     return {each.name: each for each in _forms() if each.applies(pool)}
 
 
+def with_rehearsal(criteria: dict[str, Criterion]) -> dict[str, Criterion]:
+    """It comes just before the controls."""
+    ours = {name: each for name, each in criteria.items() if each.group != "control"}
+    return ours | {REHEARSAL.name: REHEARSAL} | criteria
+
+
 def left_out(pool: Pool) -> list[str]:
     """A sentence for each need of the built-in criteria that this pool or its target lacks."""
     applicable = applicable_criteria(pool)
@@ -64,13 +71,13 @@ def available_criteria(
     pool: Pool, dataset: str, plugin_paths: Sequence[str] = (), names: Sequence[str] = ()
 ) -> tuple[dict[str, Criterion], list[str]]:
     """The criteria by name (only `names`, if given), and a sentence for each that is broken."""
-    built_in, found = built_in_criteria(), applicable_criteria(pool)
+    built_in, found = built_in_criteria(), with_rehearsal(applicable_criteria(pool))
     problems = plugins.problems(plugin_paths)
     for name, own in (
         uploaded_criteria(dataset) | plugins.registered(Criterion, plugin_paths)
     ).items():
         try:
-            if name in built_in:
+            if name in (*built_in, REHEARSAL.name):
                 raise UserError("That name belongs to a built-in criterion.")
             if own.label.casefold() in {each.label.casefold() for each in found.values()}:
                 own = replace(own, label=f"{own.label} (yours)")

@@ -70,6 +70,7 @@ class Dataset:
     `origins` says where each row came from: a table's data row counted from 0, a DataFrame's
     index, or a cell's file. `parts.py` decides which rows take part for a target, unless the
     dataset is `fixed`: studies then use those families' fully labelled rows, in the stored order.
+    A part's `places` say where the whole dataset holds each of its rows.
     """
 
     name: str
@@ -85,6 +86,7 @@ class Dataset:
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     given: Given | None = None
     fixed: tuple[str, ...] | None = None
+    places: np.ndarray | None = None
 
     @cached_property
     def id(self) -> str:
@@ -97,11 +99,11 @@ class Dataset:
     def kind(self) -> InputKind:
         return input_kind(self.inputs.ndim, self.images)
 
-    @property
+    @cached_property
     def key(self) -> tuple[object, ...]:
         """What its cached parts, pools and audits depend on."""
         about = self.about.get("rows_per_family"), "recipe" in self.about
-        parts = self.columns, self.fixed, self.given is None
+        parts = self.columns, self.fixed, self.given is None, digest(self.row_places)
         return self.id, self.name, self.inputs.shape, self.images, *about, *parts
 
     def kind_of(self, target: str) -> TargetKind:
@@ -136,6 +138,10 @@ class Dataset:
         """`origins`, or each row's position if the dataset was generated or never stored them."""
         return np.arange(len(self.family_index)) if self.origins is None else self.origins
 
+    @property
+    def row_places(self) -> np.ndarray:
+        return np.arange(len(self.family_index)) if self.places is None else self.places
+
     def take(self, rows: np.ndarray) -> "Dataset":
         """These rows, which are grouped by family, and the families that they belong to."""
         if np.array_equal(rows, np.arange(len(self.family_index))):
@@ -148,6 +154,7 @@ class Dataset:
             inputs=self.inputs[rows],
             targets={name: values[rows] for name, values in self.targets.items()},
             origins=self.row_origins[rows],
+            places=self.row_places[rows],
             given=self.given and replace(self.given, places=self.given.places[rows]),
         )
 

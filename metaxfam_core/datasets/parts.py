@@ -65,11 +65,10 @@ def studied(dataset: Dataset, targets: Sequence[str]) -> Dataset:
     return _part(dataset, rows, sorted({*targets, *alike}, key=list(dataset.targets).index))
 
 
-def every_row(dataset: Dataset, targets: Sequence[str]) -> tuple[Dataset, np.ndarray]:
-    """For advice: all rows, with NaN for a missing label, and where the dataset holds each."""
+def every_row(dataset: Dataset, targets: Sequence[str]) -> Dataset:
+    """For advice: all rows, with NaN for a missing label."""
     check_targets(dataset, targets)
-    rows = np.arange(len(dataset.family_index))
-    return _part(dataset, rows, list(dataset.targets)), in_set_order(dataset, rows, targets[0])
+    return _part(dataset, np.arange(len(dataset.family_index)), list(dataset.targets))
 
 
 def in_set_order(dataset: Dataset, rows: np.ndarray, target: str) -> np.ndarray:
@@ -120,7 +119,8 @@ def _part(dataset: Dataset, rows: np.ndarray, targets: Sequence[str]) -> Dataset
     # Two orders differ only among rows with the same inputs, so one copy of those serves all.
     labels = {target: dataset.targets[target][order] for target, order in orders.items()}
     classes = {target: names for target, names in dataset.classes.items() if target in labels}
-    return encoded(replace(dataset.take(orders[targets[0]]), targets=labels, classes=classes))
+    part = replace(dataset, places=None).take(orders[targets[0]])
+    return encoded(replace(part, targets=labels, classes=classes))
 
 
 @cached

@@ -86,11 +86,15 @@ class Pool:
 
 @dataclass(frozen=True, eq=False)
 class LabelledPool:
-    """A pool with every row's labels. Fits and scores read it; criteria never do."""
+    """A pool with every row's labels. Fits and scores read it; criteria never do.
+
+    `places` say where the whole dataset holds each row.
+    """
 
     id: str
     pool: Pool
     labels: dict[str, np.ndarray]
+    places: np.ndarray
 
     @property
     def key(self) -> str:
@@ -181,7 +185,9 @@ def _make_pool(
         classes=dataset.classes,
         family_label=dataset.family_label,
     )
-    return LabelledPool(digest(visible_id, *labels.values()), pool, labels)
+    return LabelledPool(
+        digest(visible_id, *labels.values()), pool, labels, dataset.row_places[rows]
+    )
 
 
 def _split(values: np.ndarray, family_index: np.ndarray) -> list[np.ndarray]:

@@ -39,7 +39,7 @@ def open_backend(workers: int | None, scheduler: str | None) -> Backend:
 def fit_once(plan: Plan, fit: Fit, scheduler: str | None = None) -> Outcome:
     """In another process, so that a crash or a change to shared state harms nothing here."""
     model = packed(plan.models[fit.series.model])
-    batch = Batch.of(plan.labelled, model, fit, with_predictions=True)
+    batch = Batch.of(plan, model, fit, with_predictions=True)
     scheduler = scheduler or os.environ.get(SCHEDULER_VARIABLE)
     with closing(open_backend(1, scheduler)) if scheduler else nullcontext(standby) as backend:
         future = backend.submit(plan.labelled, batch)

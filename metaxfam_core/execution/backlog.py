@@ -83,7 +83,7 @@ class Backlog:
 
 def backlogs_of(plan: Plan, request: Request) -> list[Backlog]:
     timed, backlogs = fit_store.index(), []
-    for planned in plan.fits_on(request.rows) if request.rows else plan.fits:
+    for planned in plan.fits_on(request.rows, request.rehearsed) if request.rows else plan.fits:
         if plan.models[planned.series.model].build is None:
             continue
         stored = fit_store.results(planned.series.prefix(request.predictions), request.fresh)

@@ -47,14 +47,16 @@ class Witness(NamedTuple):
         return bool(np.allclose(self.totals, again.totals, rtol=1e-6, atol=noise))
 
 
-def checked_plan(study: Study, patient: bool = True, scheduler: str | None = None) -> Plan:
+def checked_plan(
+    study: Study, all_rows: bool = False, patient: bool = True, scheduler: str | None = None
+) -> Plan:
     """The plan, with the version of each of the user's models naming its series as of now.
 
     Unless `patient`, the checks run in the background, and now and then.
     """
     for path in study.plugins if patient else ():
         plugins.load_plugin(path, again=True)
-    plan = make_plan(study)
+    plan = make_plan(study, all_rows)
     models, notes = dict(plan.models), []
     for name, model in plan.models.items():
         if model.is_users and (name in plan.study.models or not patient):
@@ -82,7 +84,8 @@ def witnesses(plan: Plan, model: str) -> dict[str, list[Witness]]:
 
 def _stored_series(plan: Plan, model: str) -> list[Series]:
     stored = (Series(**line["series"]) for line in fit_store.own_index().values())
-    return [each for each in stored if (each.pool, each.model) == (plan.labelled.id, model)]
+    own = (each for each in stored if (each.pool, each.model) == (plan.labelled.id, model))
+    return [each for each in own if each.stand_in in ("", plan.stand_in.key)]
 
 
 def _check(plan: Plan, model: ModelClass, scheduler: str | None) -> _Answer:
@@ -123,7 +126,7 @@ def _recent(plan: Plan, model: ModelClass) -> _Answer:
         try:
             for path in plan.study.plugins:
                 plugins.load_plugin(path, again=True)
-            reloaded = make_plan(plan.study)
+            reloaded = make_plan(plan.study, plan.all_rows)
             answer = _check(reloaded, reloaded.models.get(model.name, model), None)
         except UserError as error:
             answer = model.version, str(error)

@@ -15,8 +15,9 @@ from metaxfam_core.study.listing import ListedStudy, read_list
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.rows import Rows
 
-# A setting and seed on one pool. It has no version, so a study also claims its older series.
-_Place = tuple[str, str, str, str, int, int]
+# A setting and seed on one pool, rehearsed or not. It has no version, so a study also claims its
+# older series.
+_Place = tuple[str, str, str, str, int, int, bool]
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _clearing(
 
 
 def _place(series: Series, budget: int) -> _Place:
-    return series.pool, *series.setting(budget), series.seed
+    return series.pool, *series.setting(budget), series.seed, bool(series.stand_in)
 
 
 def _claims(listed: ListedStudy) -> dict[_Place, set[str] | None]:
@@ -136,4 +137,4 @@ def _claims(listed: ListedStudy) -> dict[_Place, set[str] | None]:
             planned = make_plan(study).fits
             return {_place(p.series, p.budget): {rows.key for rows in p.rows} for p in planned}
     grid = study.targets, study.models, study.preprocessing, study.budgets, study.seeds
-    return dict.fromkeys(product([listed.old_pool or listed.pool_now], *grid))
+    return dict.fromkeys(product([listed.old_pool or listed.pool_now], *grid, (False, True)))

@@ -30,7 +30,7 @@ class Request:
     """A whole study or, with `rows`, its models on those rows, which goes ahead of every study.
 
     `owner` is the process id of a command that waits for it. A `private` request names a model
-    that only its owner may fit.
+    that only its owner may fit. Its `rows` may be `rehearsed`, and in the pool of `all_rows`.
     """
 
     study: Study
@@ -40,12 +40,15 @@ class Request:
     retry: bool = False
     owner: int | None = None
     private: bool = False
+    rehearsed: bool = False
+    all_rows: bool = False
 
     @property
     def group(self) -> str:
         """The same for every request for the same work, whoever made it."""
         keys = [each.key for each in self.rows]
-        return digest(self.study.id, keys, self.predictions)[:12] if keys else self.study.id
+        kind = self.predictions, self.rehearsed, self.all_rows
+        return digest(self.study.id, keys, *kind)[:12] if keys else self.study.id
 
     @property
     def name(self) -> str:

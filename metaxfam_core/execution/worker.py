@@ -148,7 +148,7 @@ class Worker:
     def _plan(self, request: Request) -> None:
         """Planning may refit a user's model, so other work goes on meanwhile."""
         if request not in self._planning:
-            self._planning[request] = Job(checked_plan, request.study)
+            self._planning[request] = Job(checked_plan, request.study, request.all_rows)
             wait([self._planning[request]], _POLL_SECONDS)
         if self._planning[request].done():
             try:
@@ -200,7 +200,7 @@ class Worker:
     def _submit(self, name: str, backlog: Backlog, rows: tuple[Rows, ...]) -> None:
         labelled, witness = backlog.plan.labelled, backlog.witness
         fits = [*(Fit(backlog.series, each) for each in rows), *([witness.fit] if witness else [])]
-        batch = Batch.of(labelled, backlog.model, *fits, with_predictions=backlog.predictions)
+        batch = Batch.of(backlog.plan, backlog.model, *fits, with_predictions=backlog.predictions)
         self._flying[self.backend.submit(labelled, batch)] = _Flight(name, backlog, rows, witness)
 
     def _receive(self) -> None:

@@ -7,7 +7,7 @@ A series whose 0.1.0 fits were outdated had a second id, marked `corrected`, for
 import json
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import count, product
 from typing import Any
 
@@ -44,7 +44,7 @@ def migrate_fits() -> list[str]:
     sound, outdated, stale = {}, {}, [f"catalogue:{name}" for name in catalogue]
     for (series, corrected), lines in old.items():
         labelled = pools.get(series.pool)
-        old_id = digest(*astuple(series), True) if corrected else series.id
+        old_id = digest(*series.parts, True) if corrected else series.id
         own = [prefix for prefix in prefixes if prefix.endswith(f"/{old_id}")]
         # With its data gone, there is no telling, so it is not passed off as sound.
         if any(line["is_checked"] for line in lines) or (

@@ -13,7 +13,8 @@ from metaxfam_core.models.registry import ModelClass
 from metaxfam_core.models.training import train_and_predict
 from metaxfam_core.storage.fit_store import Failure
 from metaxfam_core.storage.plugins import describe
-from metaxfam_core.study.keys import Fit
+from metaxfam_core.study.keys import Fit, Series
+from metaxfam_core.study.plan import Plan
 
 
 class Fitted(NamedTuple):
@@ -28,20 +29,25 @@ Outcome = Fitted | Failure
 
 @dataclass(frozen=True)
 class Batch:
-    """Some fits of one model on one pool, with all that a worker needs besides the pool."""
+    """Some fits of one model on one pool, with all that a worker needs besides the pool.
+
+    It carries its rehearsals' labels, so that every worker, near or remote, uses the same ones.
+    """
 
     model: ModelClass
     fits: tuple[Fit, ...]
     preprocessing: dict[str, Preprocessing]
+    stand_ins: dict[Series, np.ndarray]
     with_predictions: bool = False
 
     @classmethod
     def of(
-        cls, labelled: LabelledPool, model: ModelClass, *fits: Fit, with_predictions: bool = False
+        cls, plan: Plan, model: ModelClass, *fits: Fit, with_predictions: bool = False
     ) -> "Batch":
         names = {fit.series.preprocessing for fit in fits}
-        prepared = {name: prepare(labelled.pool, name) for name in names}
-        return cls(model, fits, prepared, with_predictions)
+        prepared = {name: prepare(plan.labelled.pool, name) for name in names}
+        stand_ins = {each: plan.stand_in.labels(each.target) for each, _ in fits if each.stand_in}
+        return cls(model, fits, prepared, stand_ins, with_predictions)
 
 
 def run_batch(labelled: LabelledPool, batch: Batch) -> tuple[list[Outcome], float]:
@@ -54,7 +60,8 @@ def run_batch(labelled: LabelledPool, batch: Batch) -> tuple[list[Outcome], floa
 def run_fit(labelled: LabelledPool, batch: Batch, fit: Fit) -> Outcome:
     """Rows with no label are neither trained on nor scored."""
     (series, rows), pool = fit, labelled.pool
-    labels, kind = labelled.labels[series.target], pool.kind_of(series.target)
+    labels = batch.stand_ins.get(series, labelled.labels[series.target])
+    kind = pool.kind_of(series.target)
     training, scored = (
         each[np.isfinite(labels[each])]
         for each in (rows.training(pool), rows.scored(labelled, series.target))
@@ -63,7 +70,7 @@ def run_fit(labelled: LabelledPool, batch: Batch, fit: Fit) -> Outcome:
     try:
         with warnings.catch_warnings(action="ignore"):
             predictions = train_and_predict(
-                batch.model, series.seed, pool, inputs, training, labels, kind.is_classes
+                batch.model, series.training_seed, pool, inputs, training, labels, kind.is_classes
             )
             predicted, family = predictions[pool.input_index[scored]], pool.family_index[scored]
             totals = kind.totals(predicted, labels[scored], family, len(pool.families))

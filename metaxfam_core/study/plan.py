@@ -19,6 +19,7 @@ from metaxfam_core.study.keys import Series
 from metaxfam_core.study.rows import Rows
 from metaxfam_core.study.setting import Setting
 from metaxfam_core.study.spec import MOST_SUBSETS, Study
+from metaxfam_core.study.stand_ins.sources import StandIn, named_stand_in, teacher, without_feature
 from metaxfam_core.study.subsets import Scope, Subset
 
 MOST_FITS = 1_000_000
@@ -37,18 +38,22 @@ class PlannedFits:
 class Plan:
     """`study` has its defaults filled in. `models` holds all that apply to the pool.
 
-    `notes` say why stored fits of a user's model are not read.
+    `notes` say why stored fits of a user's model are not read. With `all_rows`, the pool is the
+    whole dataset, with NaN for a missing label: for advice.
     """
 
     study: Study
     labelled: LabelledPool
     scope: Scope
     models: dict[str, ModelClass]
+    stand_in: StandIn
     notes: tuple[str, ...] = ()
+    all_rows: bool = False
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.labelled.id, self.study, *(self.models[m].version for m in self.study.models)
+        versions = (self.models[name].version for name in self.study.models)
+        return self.labelled.id, self.study, self.stand_in.key, *versions
 
     @property
     def settings(self) -> list[Setting]:
@@ -56,9 +61,11 @@ class Plan:
         grid = product(study.targets, study.models, study.preprocessing, study.budgets)
         return [Setting(*values) for values in grid]
 
-    def series(self, target: str, model: str, preprocessing: str, seed: int) -> Series:
-        version = self.models[model].version
-        return Series(self.labelled.id, target, model, version, preprocessing, seed)
+    def series(
+        self, target: str, model: str, preprocessing: str, seed: int, rehearsed: bool = False
+    ) -> Series:
+        version, stand_in = self.models[model].version, self.stand_in.key if rehearsed else ""
+        return Series(self.labelled.id, target, model, version, preprocessing, seed, stand_in)
 
     def draws(self, budget: int) -> int:
         return min(self.study.max_subsets, comb(len(self.scope.families), budget))
@@ -73,24 +80,26 @@ class Plan:
 
     @cached_property
     def fits(self) -> list[PlannedFits]:
-        fits = []
-        for seed in self.study.seeds:
-            draws = self.draws if seed == self.study.seeds[0] else self.repeat_draws
+        fits, first = [], self.study.seeds[0]
+        real = [(seed, False) for seed in self.study.seeds]
+        for seed, rehearsed in [*real, (first, True)] if self.study.rehearses else real:
+            draws = self.draws if seed == first else self.repeat_draws
             drawn = {
                 budget: tuple(map(Rows, self.scope.subsets(budget, draws(budget)).values()))
                 for budget in self.study.budgets
             }
             for target, model, preprocessing, budget in self.settings:
-                series = self.series(target, model, preprocessing, seed)
+                series = self.series(target, model, preprocessing, seed, rehearsed)
                 fits.append(PlannedFits(series, budget, drawn[budget]))
         return fits
 
-    def fits_on(self, rows: Sequence[Rows]) -> list[PlannedFits]:
-        """The fits of its series on these rows, in place of its own."""
-        sizes = dict.fromkeys(len(each.families) for each in rows)
+    def fits_on(self, rows: Sequence[Rows], rehearsed: bool = False) -> list[PlannedFits]:
+        """The fits of its settings on these rows, in place of its own."""
+        study, sizes = self.study, dict.fromkeys(len(each.families) for each in rows)
+        grid = product(study.targets, study.models, study.preprocessing, study.seeds)
         return [
             PlannedFits(series, size, tuple(each for each in rows if len(each.families) == size))
-            for series in dict.fromkeys(planned.series for planned in self.fits)
+            for series in (self.series(*each, rehearsed) for each in grid)
             for size in sizes
         ]
 
@@ -115,11 +124,11 @@ class Plan:
 
 
 def pool_of(study: Study, all_rows: bool = False) -> LabelledPool:
-    """With `all_rows`, the pool is the whole dataset, with NaN for a missing label: for advice."""
     whole, rows = load_dataset(study.dataset), study.rows_per_family
+    whole = without_feature(whole, study.stand_in) if study.stand_in else whole
     targets = study.targets or (default_target(whole),)
     if all_rows:
-        dataset, rows = every_row(whole, targets)[0], len(whole.family_index)
+        dataset, rows = every_row(whole, targets), len(whole.family_index)
     elif study.deduplicate:
         dataset = deduplicated(studied(whole, targets), study.deduplicate == "control")
     else:
@@ -134,7 +143,12 @@ def make_plan(study: Study, all_rows: bool = False) -> Plan:
         _among(study, dataset, labelled.families) if study.deduplicate else study,
         targets=study.targets or (default_target(dataset),),
     )
-    return _scoped(plan_on(labelled, study))
+    plan = plan_on(labelled, study)
+    if study.stand_in:
+        stand_in = named_stand_in(study.stand_in, dataset, labelled, study.targets)
+    else:
+        stand_in = teacher(labelled, every_label=all_rows)
+    return _scoped(replace(plan, stand_in=stand_in, all_rows=all_rows))
 
 
 def plan_on(labelled: LabelledPool, study: Study) -> Plan:
@@ -150,7 +164,7 @@ def plan_on(labelled: LabelledPool, study: Study) -> Plan:
         models=study.models or kind.default_models,
         preprocessing=tuple(checked_preprocessing(p, kind) for p in study.preprocessing),
     )
-    _check_models(plan := Plan(study, labelled, Scope(()), models))
+    _check_models(plan := Plan(study, labelled, Scope(()), models, teacher(labelled, False)))
     return plan
 
 
@@ -242,7 +256,7 @@ def _check_size(plan: Plan) -> None:
     draws = [plan.draws(budget) for budget in study.budgets]
     repeats = sum(map(plan.repeat_draws, study.budgets))
     grid = len(study.targets) * len(study.models) * len(study.preprocessing)
-    fits = grid * (sum(draws) + repeats * (len(study.seeds) - 1))
+    fits = grid * (sum(draws) * (1 + study.rehearses) + repeats * (len(study.seeds) - 1))
     if fits > MOST_FITS or max(draws) > MOST_SUBSETS:
         raise UserError(
             f"This study plans {fits:,} fits, with up to {max(draws):,} subsets a budget. Allowed: "

@@ -16,6 +16,7 @@ from metaxfam_core.storage.text import decoded
 
 BUILT_IN_FOLDER = Path(__file__).parent / "built_in"
 MOST_SUBSETS = 50_000
+REHEARSAL_NAME = "rehearsal"
 _MOST_FILE_BYTES = 1_000_000
 _LARGEST_SEED = 2**32 - 1
 _NAME_LISTS = (
@@ -58,6 +59,7 @@ class Study:
     criteria: tuple[str, ...] = ()
     plugins: tuple[str, ...] = ()
     deduplicate: bool | str = False
+    stand_in: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.dataset, str):
@@ -73,6 +75,8 @@ class Study:
         self._set("plugins", tuple(str(Path(path).resolve()) for path in self.plugins))
         if not isinstance(self.deduplicate, bool) and self.deduplicate != "control":
             raise UserError(f'deduplicate is true, false or "control", not {self.deduplicate!r}.')
+        if not isinstance(self.stand_in, str | None) or self.stand_in == "":
+            raise UserError(f'stand_in is a column\'s name or "coarse", not {self.stand_in!r}.')
         if not self.seeds or not self.preprocessing:
             raise UserError("A study needs at least one seed and one preprocessing.")
 
@@ -82,6 +86,10 @@ class Study:
     @property
     def id(self) -> str:
         return digest(self.to_mapping())[:12]
+
+    @property
+    def rehearses(self) -> bool:
+        return REHEARSAL_NAME in self.criteria or self.stand_in is not None
 
     def to_mapping(self) -> dict[str, Any]:
         given = ((key, value) for key, value in asdict(self).items() if value is not False)

@@ -131,7 +131,7 @@ def undisturbed(study):
 
 def fitted_here(plan, series, rows):
     model, fit = plan.models[series.model], Fit(series, rows)
-    return run_fit(plan.labelled, Batch.of(plan.labelled, model, fit, with_predictions=True), fit)
+    return run_fit(plan.labelled, Batch.of(plan, model, fit, with_predictions=True), fit)
 
 
 def failures(study):

@@ -10,7 +10,8 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from metaxfam_core.datasets.features import median_positive
 
-_JITTER = 1e-4
+# Each kernel gets some noise of its own, which outweighs the round-off of float32 views.
+_JITTER, _ROUND_OFF = 1e-4, 1e-5
 _LOG_WEIGHTS, _FIRST_LOG_WEIGHT, _STEPS = (-12.0, 4.0), -2.0, 25
 
 
@@ -42,9 +43,11 @@ class Kernels:
         is_kin, smooth = left.family[:, None] == right.family, 0.0
         for own, other in zip(left.views, right.views, strict=True):
             products = (own @ other.T).astype(float)
-            squared = np.vecdot(own, own)[:, None] + np.vecdot(other, other) - 2 * products
+            norms = np.vecdot(own, own)[:, None] + np.vecdot(other, other)
+            squared = norms - 2 * products
+            squared[squared < _ROUND_OFF * norms] = 0
             smooth += (bell := np.exp(-squared))
-            yield from (products, bell, np.exp(-np.sqrt(squared.clip(0))))
+            yield from (products, bell, np.exp(-np.sqrt(squared)))
         yield from (is_kin, is_kin * smooth / len(left.views))
 
 
@@ -54,7 +57,7 @@ def likeliest_weights(kernels: np.ndarray, labels: np.ndarray) -> tuple[np.ndarr
     `kernels` is [kernel, row, row], and `labels` is [row, column], with mean 0 and variance 1.
     """
     identity, columns = np.eye(len(labels)), labels.shape[1]
-    terms = np.array([*kernels, identity])
+    terms = np.array([*kernels, identity]) + _JITTER * identity
 
     def misfit(logs: np.ndarray) -> tuple[float, np.ndarray]:
         factor = cho_factor(np.tensordot(np.exp(logs), terms, 1) + 1 + _JITTER * identity)
@@ -73,7 +76,7 @@ class Process:
 
     def __init__(self, points: Points, labels: np.ndarray, weights: np.ndarray) -> None:
         self._points, self._weights = points, weights
-        noise = (weights[-1] + _JITTER) * np.eye(len(labels))
+        noise = (weights[-1] + _JITTER * (1 + weights.sum())) * np.eye(len(labels))
         self._duals = np.linalg.solve(self._kernel(points) + noise, labels)
 
     def predict(self, points: Points) -> np.ndarray:

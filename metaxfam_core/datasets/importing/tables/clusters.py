@@ -21,7 +21,8 @@ def clustered(dataset: Dataset, count: int) -> tuple[np.ndarray, list[str]]:
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 
-    part, rows = every_row(dataset, list(dataset.targets))
+    part = every_row(dataset, list(dataset.targets))
+    rows = part.row_places
     pool = make_pool(part).pool
     most = min(limits.FAMILIES.most, len(pool.distinct_inputs), len(rows) // LEAST_FAMILY_ROWS)
     if not isinstance(count, int | np.integer) or not LEAST_FAMILIES <= count <= most:

@@ -10,6 +10,7 @@ _PUBLIC = {
     "api.checking": ("check",),
     "api.datasets": ("audit", "export_dataset", "generate"),
     "api.exchange": ("import_costs", "import_scores", "planned_subsets"),
+    "api.forecasting": ("forecast",),
     "api.importing": ("homogenize", "import_arrays", "import_data"),
     "api.labelling": ("add_labels",),
     "api.picks": ("compare",),

@@ -11,7 +11,7 @@ from pages.components.criteria.controls import choose_results
 from pages.components.criteria.progress import showing_progress
 from pages.components.shared.choices import say_if_replaced
 from pages.components.shared.frame import explaining_mistakes, look_closer
-from pages.components.shared.missing import offer_missing_settings
+from pages.components.shared.missing import offer_missing_settings, offer_rehearsal
 from pages.components.shared.provenance import show_provenance
 from pages.components.shared.text import escape, term
 
@@ -56,6 +56,8 @@ if results.settings:
         answers.offer_report(requested)
     with showing_progress(results):
         answers.show_answers(results)
+    if not idle:
+        offer_rehearsal(results)
     view = sections.rankings(results)
     sections.leaderboard(results, view)
     sections.every_setting(results, view)

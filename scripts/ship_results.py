@@ -14,9 +14,13 @@ import numpy as np
 
 import metaxfam_core as mx
 from metaxfam_core.analysis.advice.comparison import alternatives
-from metaxfam_core.analysis.advice.curve import curve_points
+from metaxfam_core.analysis.advice.curve import curve_points, recommended_subsets
+from metaxfam_core.analysis.advice.question import question_on
+from metaxfam_core.analysis.advice.search import single_changes
 from metaxfam_core.analysis.results import Source
 from metaxfam_core.api import browsing, picks, views
+from metaxfam_core.api.advice import advising
+from metaxfam_core.api.asking import Asked
 from metaxfam_core.api.results import read
 from metaxfam_core.datasets.library import BUILT_IN, load_dataset
 from metaxfam_core.execution.attended import run_to_end
@@ -24,6 +28,7 @@ from metaxfam_core.execution.queue import Request
 from metaxfam_core.storage import cache, fit_files, fit_store, workspace
 from metaxfam_core.storage.archive import read_archive, write_archive
 from metaxfam_core.study.plan import make_plan
+from metaxfam_core.study.rows import Rows
 from metaxfam_core.study.spec import Study, built_in_studies, read_study
 
 TARGETS = ("C11", "C22", "C33")
@@ -50,7 +55,7 @@ def ship_fits() -> None:
     for request in chain(studies, advice_requests()):
         plan = make_plan(request.study)
         assert not run_to_end(plan, request)[1].failed, "A built-in fit failed."
-        for planned in plan.fits_on(request.rows) if request.rows else plan.fits:
+        for planned in plan.fits_on(request.rows, request.rehearsed) if request.rows else plan.fits:
             stored = fit_store.results(prefix := planned.series.prefix())
             own = fits.setdefault(prefix, {})
             own |= {rows.key: np.asarray(stored[rows.key]) for rows in planned.rows}
@@ -61,20 +66,24 @@ def ship_fits() -> None:
 
 
 def advice_requests() -> Iterator[Request]:
-    """The splits, what Pick opens on, its recommended pair, and the curves."""
+    """The splits, what Pick opens on, and the curves."""
     for name, target in every_target():
         splits = browsing.split_rows(make_plan(Study(name)).labelled.pool).values()
         yield Request(Study(name, (target,), ("forest",)), tuple(chain(*splits)))
         results = read(Study(name, (target,)), source=Source.POOL)
-        plan = results.plan
+        plan, question = results.plan, question_on(results, target)
         recommended = plan.family_indices(mx.recommend(name, target, 2).families[0])
         for setting in results.settings:
-            both = plan.scope.subsets(2, 1)[0], recommended
-            rows = [each for pick in both for each in alternatives(plan, pick).values()]
+            rows = list(alternatives(plan, recommended).values())
             if setting.model != "cnn" or (name, target) == _WITH_CNN_CURVE:
-                found = picks.curve_search(results, target, ()).result()
-                rows += [each for *_, each in curve_points(results, setting, (), found)]
+                points = curve_points(results, setting, question, recommended_subsets(question))
+                rows += [each for *_, each in points]
             yield Request(Study(name, (target,), (setting.model,)), tuple(dict.fromkeys(rows)))
+        # Best to add and Best swap, beside the recommended pair.
+        asked = advising(Asked(Study(name, (target,), ("forest",), budgets=(2,)))).question
+        changes = single_changes(asked, recommended)
+        rows = [Rows(each) for each in dict.fromkeys(chain(*changes))]
+        yield Request(asked.plan.study, tuple(rows), rehearsed=True)
 
 
 def ship_tables() -> None:
@@ -83,8 +92,8 @@ def ship_tables() -> None:
     list(views.finding()[1])
     for (name, target), size in product(every_target(), _PICK_SIZES):
         results = read(Study(name))
-        best = results.plan.family_indices(mx.recommend(name, target, size).families[0])
-        picks.opinions(results.only([]), target, best)
+        begun = advising(Asked(Study(name, (target,), ("forest",), budgets=(size,))))
+        picks.opinions(results.only([]), target, begun.search.result().best[0][0])
     paths = sorted(workspace.folder("tables").glob("*.npz"))
     tables = {path.stem: read_archive(path)[1]["table"] for path in paths}
     write_archive(cache.SHIPPED, {}, read_archive(cache.SHIPPED)[1] | tables)

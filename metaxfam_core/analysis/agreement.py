@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from metaxfam_core.analysis.fit_table import FitTable, error_table, errors
-from metaxfam_core.analysis.rankings import correlation
+from metaxfam_core.analysis.rankings import correlation, refit_rho
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.scores import Score, scores_of
 from metaxfam_core.analysis.statistics.comparisons import agreement, neighbours
@@ -69,7 +69,7 @@ def ceilings_table(results: Results) -> pd.DataFrame:
         n, agreement, cause = 0, np.nan, "No second seed has been run."
         for second in results.repeats[setting][:1]:
             n = len(_shared(first, second))
-            agreement = subset_agreement(first, second, results.score).value
+            agreement = refit_rho(results, setting)
             cause = (
                 "Too few subsets differ in score under both seeds." if np.isnan(agreement) else ""
             )

@@ -1,5 +1,6 @@
 """One hand-picked subset: what the criteria say of it, and how it really does."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from metaxfam_core.analysis.fit_table import FitTable, counted_families, errors
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.scores import Score
 from metaxfam_core.analysis.statistics.ranks import percentiles
+from metaxfam_core.storage import fit_store
 from metaxfam_core.study.keys import Fit
 from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.rows import Rows
@@ -66,11 +68,16 @@ def standing(value: float, subset: Subset, values: np.ndarray, subsets: np.ndarr
     return float(percentiles(np.append(values, value))[-1]) if len(values) else np.nan
 
 
-def real_score(results: Results, setting: Setting, subset: Subset) -> tuple[float, float]:
-    """Its score, and its percentile among the fitted subsets if they are enough."""
-    fits, score = results.fits[setting], results.score
-    error = picked_error(fits, subset, results.stored(Fit(fits.series, Rows(subset))), score)
-    place = standing(error, subset, errors(fits, score), fits.subsets)
-    return float(score.value(np.array(error))), place if len(
-        fits
-    ) >= FEWEST_FOR_PERCENTILE else np.nan
+def real_scores(
+    results: Results, setting: Setting, subsets: Sequence[Subset]
+) -> dict[Subset, tuple[float, float]]:
+    """Of those that are fitted: the score, and its percentile if the study's fits are enough."""
+    fits, score, found = results.fits[setting], results.score, {}
+    stored = fit_store.results_of(fits.series.prefix(), [Rows(each).key for each in subsets])
+    for subset, totals in zip(subsets, stored, strict=True):
+        if totals is not None:
+            error = picked_error(fits, subset, totals, score)
+            place = standing(error, subset, errors(fits, score), fits.subsets)
+            is_ranked = len(fits) >= FEWEST_FOR_PERCENTILE
+            found[subset] = float(score.value(np.array(error))), place if is_ranked else np.nan
+    return found

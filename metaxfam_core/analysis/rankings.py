@@ -11,6 +11,7 @@ import pandas as pd
 from metaxfam_core.analysis.fit_table import FitTable, error_table
 from metaxfam_core.analysis.floor import floor_table
 from metaxfam_core.analysis.results import Results
+from metaxfam_core.analysis.scores import Score
 from metaxfam_core.analysis.statistics import comparisons
 from metaxfam_core.analysis.statistics.correlation import Correlation, correlate
 from metaxfam_core.analysis.statistics.evidence import Evidence, rank_criteria, with_relabellings
@@ -106,12 +107,27 @@ def in_threads(steps: Sequence[Callable[[], object]]) -> Iterator[int]:
 def criteria_table(results: Results) -> pd.DataFrame:
     """A setting whose model has learned nothing has no test."""
     table, floor = rank_criteria(evidence(results)), floor_table(results)
+    refits = {setting: refit_rho(results, setting) for setting in results.fits}
+    settings = table[list(Setting._fields)].itertuples(index=False)
+    table.insert(table.columns.get_loc("regret"), "refit", [refits[Setting(*s)] for s in settings])
     idle = floor[~floor.learned]
     for target, model in set(zip(idle.target, idle.model, strict=True)):
         own = (table.target == target) & (table.model == model)
         table.loc[own, ["p", "chance_low", "chance_high"]] = np.nan
         table.loc[own, "cause"] = (table.cause[own] + _IDLE).str.lstrip()
     return table
+
+
+def refit_rho(results: Results, setting: Setting) -> float:
+    """The ρ of the real fits under a second seed, taken as a criterion. NaN with no such fits."""
+    first, later = results.fits[setting], results.repeats[setting]
+    return _agreement(first, later[0], results.score, results.correlation) if later else np.nan
+
+
+@cached
+def _agreement(first: FitTable, second: FitTable, score: Score, method: str) -> float:
+    tables = error_table(first, score), error_table(second, score)
+    return comparisons.agreement(*tables, method).value
 
 
 def difference(results: Results, criterion: str, first: Setting, second: Setting) -> Estimate:

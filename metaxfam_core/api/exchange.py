@@ -77,14 +77,14 @@ def import_costs(
     names = [tuple(plan.family_names(subset)) for subset in _subsets(table, plan)]
     targets = models = unseen = [""] * len(names)
     if column := _column(table, "target", "targets"):
-        targets = _names(table, column, ["", *plan.labelled.labels])
+        targets = known_names(table, column, ["", *plan.labelled.labels])
     if column := _column(table, "model", "models"):
         # A model may come from another study's plug-in or pool, and so be known only to the store.
         stored = [entry["series"]["model"] for entry in fit_store.index().values()]
         known = dict.fromkeys(["", *plan.models, *stored])
-        models = _names(table, column, known, lambda name: model_label(name, plan.models))
+        models = known_names(table, column, known, lambda name: model_label(name, plan.models))
     if _column(table, "unseen"):
-        unseen = _names(table, "unseen", ["", *plan.labelled.families], plan.family_label)
+        unseen = known_names(table, "unseen", ["", *plan.labelled.families], plan.family_label)
     keys: Iterable[CostKey] = zip(targets, map(str.casefold, models), names, unseen, strict=True)
     costs = _by_key(table, keys, table.numbers("cost"), "cost")
     save_costs(dataset, name, costs)
@@ -118,11 +118,11 @@ def import_scores(
     table = table_from(source, ReadOptions(encoding=encoding))
     subsets = _subsets(table, plan)
     unseen = map(
-        labelled.families.index, _names(table, "unseen", labelled.families, plan.family_label)
+        labelled.families.index, known_names(table, "unseen", labelled.families, plan.family_label)
     )
     targets = [plan.study.targets[0]] * len(subsets)
     if (column := _column(table, "target", "targets")) or len(plan.study.targets) > 1:
-        targets = _names(table, column or "target", labelled.labels)
+        targets = known_names(table, column or "target", labelled.labels)
     keys = list(zip(targets, subsets, unseen, strict=True))
     kinds = list(map(labelled.pool.kind_of, targets))
     metrics = [RMSE if _column(table, RMSE.column) else R2]
@@ -201,7 +201,7 @@ def _spellings(known: Collection[str], label: Callable[[str], str]) -> dict[str,
     return {text: name for text, name in loose if meanings[text] == 1} | {n: n for n in known}
 
 
-def _names(
+def known_names(
     table: Table, column: str, known: Collection[str], label: Callable[[str], str] = str
 ) -> list[str]:
     spellings, names = _spellings(known, label), []

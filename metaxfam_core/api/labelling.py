@@ -9,7 +9,7 @@ from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 from metaxfam_core.analysis.advice.labelling import most_useful_rows
-from metaxfam_core.analysis.advice.search import allowed_families
+from metaxfam_core.analysis.advice.question import allowed_families
 from metaxfam_core.api.storage import save_dataset
 from metaxfam_core.datasets.importing.added_labels import with_labels
 from metaxfam_core.datasets.importing.options import ReadOptions
@@ -24,7 +24,11 @@ from metaxfam_core.study.spec import Study, as_names
 
 
 def rows_to_label(
-    study: Study, count: int, require: Sequence[str] = (), exclude: Sequence[str] = ()
+    study: Study,
+    count: int,
+    require: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    at_most: bool = False,
 ) -> pd.DataFrame:
     """That many of the rows that lack one of the study's targets, in the order chosen."""
     plan, whole = make_plan(study, all_rows=True), load_dataset(study.dataset)
@@ -40,6 +44,9 @@ def rows_to_label(
     free, known = np.flatnonzero(is_allowed & ~has_label), np.flatnonzero(is_allowed & has_label)
     if not len(free):
         raise UserError("Every row of the allowed families has a label already.")
+    if at_most and count > len(free):
+        notes.append(f"These families have only {len(free):,} of the {count:,} rows asked for.")
+        count = len(free)
     if not isinstance(count, int | np.integer) or not 1 <= count <= len(free):
         raise UserError(
             f"labels cannot be {count}. Allowed: 1 to {len(free):,}, the unlabelled rows of "

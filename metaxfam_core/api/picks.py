@@ -7,19 +7,18 @@ import pandas as pd
 
 from metaxfam_core.analysis.advice import curve
 from metaxfam_core.analysis.advice.comparison import alternatives, comparison_table
-from metaxfam_core.analysis.advice.search import Aim, question_on
+from metaxfam_core.analysis.advice.question import Aim, question_on
 from metaxfam_core.analysis.cost_table import cost_table
-from metaxfam_core.analysis.picks import UnseenErrors, real_score, standing
+from metaxfam_core.analysis.picks import UnseenErrors, real_scores, standing
 from metaxfam_core.analysis.results import Results, Source, read_results
 from metaxfam_core.analysis.scores import R2
 from metaxfam_core.api import studies
 from metaxfam_core.api.background import started
 from metaxfam_core.api.progress import Missing, missing_fits
 from metaxfam_core.criteria.costs import CriterionError
+from metaxfam_core.criteria.rehearsal import REHEARSAL
 from metaxfam_core.errors import UserError
-from metaxfam_core.execution.attended import run_to_end
 from metaxfam_core.execution.background import Job
-from metaxfam_core.execution.queue import Request
 from metaxfam_core.study.keys import Fit
 from metaxfam_core.study.rows import Rows
 from metaxfam_core.study.setting import Setting
@@ -54,15 +53,18 @@ def compare(
     pick, excluded = (plan.family_indices(as_names(each)) for each in (families, exclude))
     ways = alternatives(plan, pick, excluded)
     if not 1 <= len(pick) <= plan.scope.largest_budget:
-        raise UserError(f"Pick 1 to {plan.scope.largest_budget} families, not {len(pick)}.")
+        raise UserError(
+            f"Pick 1 to {plan.scope.largest_budget} families, not {len(pick)}, so that a labelled "
+            "one is left to score. For the error to expect after training on them all, use "
+            "`metaxfam forecast`."
+        )
     for name in plan.study.models:
         if plan.models[name].build is None:
             raise UserError(f"{name} was trained elsewhere, so it cannot be trained on other rows.")
     # The pick's ordinary fit comes too, so that `recommend` and Pick can rank it.
-    run_to_end(plan, Request(plan.study, (Rows(pick), *ways.values()), retry=True))
-    table, missing = comparison(read_results(plan, Source.STUDY), pick, excluded)
-    for request, reason in missing.failed.items():
-        raise UserError(f"The model {request.study.models[0]} failed. {reason}")
+    results, rows = read_results(plan, Source.STUDY), [Rows(pick), *ways.values()]
+    studies.fit_now(plan, missing_fits(plan, {fits.series: rows for fits in results.fits.values()}))
+    table, _ = comparison(results, pick, excluded)
     if table.empty:
         raise UserError("No row is left that none of the four trained on. Pick fewer families.")
     guessing = plan.labelled.pool.kind_of(target).error.guessing
@@ -86,8 +88,8 @@ def scores(results: Results, pick: Subset) -> tuple[pd.DataFrame, Missing]:
     missing, records = missing_fits(results.plan, wanted, predictions=True), []
     for setting, fits in results.fits.items():
         if unseen := UnseenErrors.of(results, Fit(fits.series, Rows(pick)), pick):
-            found = unseen.overall, unseen.overall_baseline, *real_score(results, setting, pick)
-            records.append((setting.model, *found))
+            found = real_scores(results, setting, [pick])[pick]
+            records.append((setting.model, unseen.overall, unseen.overall_baseline, *found))
     table = pd.DataFrame(records, columns=["model", "error", "baseline", "score", "percentile"])
     return table.set_index("model"), missing
 
@@ -120,8 +122,10 @@ def opinions(results: Results, target: str, subset: Subset) -> pd.DataFrame:
     count = max([plan.draws(budget), *(each.draws for each in results.fits.values())])
     drawn, pool = plan.scope.subsets(budget, count), plan.labelled.pool.aimed_at(target)
     among = np.array(list(drawn.values())).reshape(-1, budget)
-    aim = Aim(plan.labelled, plan.scope, target, score)
+    aim = Aim(plan, target, score)
     for name, criterion in results.criteria.items():
+        if name == REHEARSAL.name:
+            continue  # It has a cost for each model.
         try:
             cost = aim.costs(criterion, [subset])[0]
         except CriterionError:
@@ -143,16 +147,21 @@ def predictions(results: Results, pick: Subset) -> tuple[dict[str, pd.DataFrame]
     return tables, missing
 
 
-def curve_search(results: Results, target: str, excluded: Subset) -> Job:
+def curve_search(results: Results, target: str, required: Subset, excluded: Subset) -> Job:
     """The recommended subset at each budget of the curve, which is slow to find."""
-    return started(curve.recommended_subsets, question_on(results, target, excluded))
+    return started(curve.recommended_subsets, question_on(results, target, required, excluded))
 
 
 def budget_curve(
-    results: Results, setting: Setting, excluded: Subset, recommended: list[Subset]
+    results: Results,
+    setting: Setting,
+    required: Subset,
+    excluded: Subset,
+    recommended: list[Subset],
 ) -> tuple[pd.DataFrame, Missing]:
     """Error against the budget, as far as its fits are stored."""
-    points = curve.curve_points(results, setting, excluded, recommended)
+    question = question_on(results, setting.target, required, excluded)
+    points = curve.curve_points(results, setting, question, recommended)
     rows = list(dict.fromkeys(each for *_, each in points))
     missing = missing_fits(results.plan, {results.fits[setting].series: rows})
     return curve.curve_table(results, setting, points), missing

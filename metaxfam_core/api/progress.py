@@ -54,7 +54,7 @@ def missing_fits(
     for series, rows in wanted.items():
         if plan.models[series.model].build is None:
             continue
-        found = [fit_store.result(series.prefix(predictions), each.key) for each in rows]
+        found = fit_store.results_of(series.prefix(predictions), [each.key for each in rows])
         reason = next((each.reason for each in found if isinstance(each, Failure)), "")
         setting = series.setting(plan.study.budgets[0])
         study = replace(study_of(plan, [setting]), seeds=(series.seed,))

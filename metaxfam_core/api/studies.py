@@ -2,20 +2,22 @@
 
 import time
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 from tqdm import tqdm
 
-from metaxfam_core.api.progress import enqueue, state
+from metaxfam_core.api.progress import Missing, enqueue, missing_fits, state
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.execution import queue
 from metaxfam_core.execution.attended import run_to_end
 from metaxfam_core.execution.checking import checked_plan
 from metaxfam_core.execution.queue import Progress, Request
 from metaxfam_core.study.listing import ListedStudy, read_list
-from metaxfam_core.study.plan import Plan, make_plan
+from metaxfam_core.study.plan import Plan, make_plan, study_of
 from metaxfam_core.study.spec import Study, StudyLike, as_study
 
 _serves_pages = False
@@ -59,16 +61,7 @@ def run(
         for problem in available_criteria(pool, spec.dataset, spec.plugins, spec.criteria)[1]:
             warnings.warn(problem, stacklevel=2)
     add(planned, Path(study).stem if isinstance(study, str | Path) else "", fresh)
-    with tqdm(unit="fit", disable=not progress, dynamic_ncols=True, delay=0.2) as bar:
-
-        def show(now: Progress, step: str) -> None:
-            if bar.total is None:
-                bar.total = now.total
-                bar.n = bar.last_print_n = bar.initial = now.done
-            bar.set_postfix_str(step, refresh=False)
-            bar.miniters = 0
-            bar.update(now.done - bar.n)
-
+    with _progress_bar(progress) as show:
         request = Request(spec, fresh=fresh, retry=retry)
         before, after = run_to_end(planned, request, workers, scheduler, show)
     return {
@@ -78,6 +71,41 @@ def run(
         "failed": after.failed,
         "left": after.total - after.done,
     }
+
+
+def fit_now(planned: Plan, missing: Missing, doing: str = "") -> None:
+    """Makes the fits that an answer lacks, for a caller that waits. Any failure is an error."""
+    if not (requests := [*missing.requests, *missing.failed]):
+        return
+    # They differ only in their settings, and one request keeps every core busy.
+    settings = [each for r in requests for each in replace(planned, study=r.study).settings]
+    own = replace(planned, study=study_of(replace(planned, study=requests[0].study), settings))
+    request = replace(requests[0], study=own.study, retry=True)
+    with _progress_bar(bool(doing), doing) as show:
+        run_to_end(own, request, on_progress=show)
+    left = missing_fits(
+        own, {f.series: f.rows for f in own.fits_on(request.rows, request.rehearsed)}
+    )
+    for failed, reason in left.failed.items():
+        raise UserError(f"The model {failed.study.models[0]} failed. {reason}")
+    if left.requests:
+        raise UserError("The fits were stopped before their end. Ask again to go on.")
+
+
+@contextmanager
+def _progress_bar(is_shown: bool, doing: str = "") -> Iterator[Callable[[Progress, str], None]]:
+    delay = 0 if doing else 0.2
+    with tqdm(desc=doing, unit="fit", disable=not is_shown, dynamic_ncols=True, delay=delay) as bar:
+
+        def show(now: Progress, step: str) -> None:
+            if bar.total is None:
+                bar.total = now.total
+                bar.n = bar.last_print_n = bar.initial = now.done
+            bar.set_postfix_str(step, refresh=False)
+            bar.miniters = 0
+            bar.update(now.done - bar.n)
+
+        yield show
 
 
 def add(planned: Plan, name: str = "", fresh: bool = False) -> ListedStudy:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from metaxfam_core.analysis.results import Results, Source, rankable_settings, r
 from metaxfam_core.analysis.scores import Score, scores_of
 from metaxfam_core.analysis.verdicts import MOST_COPIES, copied_share
 from metaxfam_core.api.progress import queued_studies
+from metaxfam_core.cells.material import STIFFNESS_NAMES
 from metaxfam_core.datasets import parts
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.execution.backends import fit_once
@@ -24,9 +26,11 @@ from metaxfam_core.study.listing import read_list
 from metaxfam_core.study.plan import Plan, make_plan, study_of
 from metaxfam_core.study.rows import Rows
 from metaxfam_core.study.setting import Setting
-from metaxfam_core.study.spec import Study, built_in_studies, read_study
+from metaxfam_core.study.spec import REHEARSAL_NAME, Study, built_in_studies, read_study
+from metaxfam_core.study.stand_ins.sources import COARSE
 
 _REFITTED_SUBSETS = 3
+_MOST_STAND_INS = 300
 ALL = "all"
 
 
@@ -77,6 +81,31 @@ def offered_targets(plan: Plan, source: Source = Source.POOL) -> list[str]:
     """Those of the plan's pool, and for all stored fits also those that have other rows."""
     ready = parts.ready_targets(load_dataset(plan.study.dataset)) if source == Source.POOL else []
     return list(dict.fromkeys([*ready, *plan.labelled.labels]))
+
+
+def holdings(dataset: str, target: str) -> parts.Holdings:
+    return parts.holdings(load_dataset(dataset), [target])
+
+
+def offered_stand_ins(name: str, target: str) -> dict[str, str]:
+    """What `stand_in` may name, each in words."""
+    dataset = load_dataset(name)
+    if dataset.kind.is_unit_cell:
+        return {COARSE: "A coarse solve"} if target in STIFFNESS_NAMES else {}
+    columns = dataset.given.columns if dataset.given else dataset.columns
+    others = (each for each in columns if each not in (target, dataset.about.get("family_column")))
+    return {each: f"The column {each}" for each in islice(others, _MOST_STAND_INS)}
+
+
+def unrehearsed_studies(results: Results) -> list[Study]:
+    """A study for each model, which together give these results the criterion `rehearsal`."""
+    settings, plan = results.unrehearsed, results.plan
+    queued = {s for each in _coming(plan) if each.study.rehearses for s in each.settings}
+    by_model = {
+        s.model: [e for e in settings if e.model == s.model] for s in settings if s not in queued
+    }
+    own = (study_of(plan, each) for each in by_model.values())
+    return [replace(each, criteria=(REHEARSAL_NAME,), seeds=each.seeds[:1]) for each in own]
 
 
 def offered_scores(plan: Plan, source: Source) -> dict[str, Score]:

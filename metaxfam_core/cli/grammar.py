@@ -95,26 +95,36 @@ def build_parser() -> ArgumentParser:
     _study(report, scored=True)
     _output(report, "the .html file to write", dest="path", required=True)
 
-    recommend = command("recommend", "list the rows to label next, or the families to use", True)
+    recommend = command("recommend", "list the rows to label, or the families to use or buy", True)
     recommend.add_argument("dataset")
     _names(recommend, "--target", "TARGET", "one or more", required=True)
     recommend.add_argument("--labels", type=int, metavar="N", help="list N rows to label next")
     recommend.add_argument(
         "--budget", type=int, metavar="K", help="keep to K families; alone, rank such subsets"
     )
+    recommend.add_argument("--prices", metavar="FILE", help="a table of family and price")
+    recommend.add_argument(
+        "--spend", type=float, metavar="N", help="rank the sets of further families that N buys"
+    )
+    recommend.add_argument(
+        "--stand-in", metavar="COLUMN", help="rehearse on this cheap estimate; for cells, coarse"
+    )
     _names(recommend, "--require", "FAMILY", "families that must be trained on")
     _kept_out(recommend)
     recommend.add_argument("--top", type=int, default=10, metavar="N", help="subsets to print")
     recommend.add_argument(
-        "--criterion", help="rank by this alone (default: stored scores, then pilot_probe)"
+        "--criterion", help="rank by this alone (default: stored scores, then rehearsal)"
     )
     recommend.add_argument("--score", help="what the subset should do well on, as for `results`")
-    _names(recommend, "--model", "MODEL", "whose stored scores to use", dest="models")
+    _names(
+        recommend, "--model", "MODEL", "the model to advise for (default: forest)", dest="models"
+    )
     _output(recommend)
 
     compare = command("compare", "train on a pick of families, and on its alternatives", True)
     predict = command("predict", "train on the labelled rows, and predict the others", True)
-    for each in (compare, predict):
+    forecast = command("forecast", "give the error to expect on families with no labels", True)
+    for each in (compare, predict, forecast):
         each.add_argument("dataset")
         each.add_argument("--target", required=True)
         _names(each, "--families", "FAMILY", "the families to train on", required=each is compare)
@@ -122,7 +132,8 @@ def build_parser() -> ArgumentParser:
         _output(each)
     _names(compare, "--model", "MODEL", "default: forest, and cnn or ridge", dest="models")
     _kept_out(compare)
-    predict.add_argument("--model", help="default: forest")
+    for each in (predict, forecast):
+        each.add_argument("--model", help="default: forest")
     predict.add_argument("--rows", metavar="FILE", help="predict this table's rows instead")
 
     labels = command("add-labels", "add the labels of a filled-in list of rows")
@@ -185,9 +196,10 @@ def build_parser() -> ArgumentParser:
     )
     _names(add, "--classes", "COLUMN", "targets whose numbers stand for classes")
     _names(add, "--ignore", "COLUMN", "columns that are not features")
-    for each in (add, labels, predict, check):
+    for each in (add, labels, predict, check, recommend):
         each.add_argument("--decimal", choices=[".", ","], help="settles an ambiguous decimal mark")
         each.add_argument("--sheet", help="a workbook's sheet (default: the fullest)")
+    for each in (add, labels, predict, check):
         each.add_argument(
             "--gap",
             action="append",
@@ -226,7 +238,7 @@ def build_parser() -> ArgumentParser:
         help="a table of families and cost, and optionally target and model",
     )
     _new_name(costs)
-    for each in (add, labels, predict, check, scores, costs):
+    for each in (add, labels, predict, check, recommend, scores, costs):
         each.add_argument("--encoding", help="of a text file, such as cp1250 (default: worked out)")
 
     command("studies", "list your studies, and how far each has come", True, "list_studies")

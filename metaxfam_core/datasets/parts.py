@@ -5,6 +5,7 @@ Nothing here is stored, so a target's part depends on no other target, and on no
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,22 @@ def studied_rows(dataset: Dataset, targets: Sequence[str]) -> np.ndarray:
 def studied_families(dataset: Dataset, targets: Sequence[str]) -> list[str]:
     counts = np.bincount(dataset.family_index[studied_rows(dataset, targets)])
     return [dataset.families[family] for family in np.flatnonzero(counts)]
+
+
+class Holdings(NamedTuple):
+    """The families that have enough labels for a target, those that lack some, and the count."""
+
+    labelled: list[str]
+    unlabelled: list[str]
+    labels: int
+
+
+@cached
+def holdings(dataset: Dataset, targets: Sequence[str]) -> Holdings:
+    labelled = studied_families(dataset, targets)
+    gaps = np.isnan([dataset.targets[each] for each in targets]).any(axis=0)
+    lacking = (dataset.families[family] for family in np.unique(dataset.family_index[gaps]))
+    return Holdings(labelled, [f for f in lacking if f not in labelled], int((~gaps).sum()))
 
 
 @cached

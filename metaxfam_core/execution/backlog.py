@@ -6,19 +6,17 @@ from statistics import median
 
 from metaxfam_core.execution.checking import Witness, witnesses
 from metaxfam_core.execution.queue import Progress, Request
-from metaxfam_core.models.preprocessing import pca_size
 from metaxfam_core.models.registry import ModelClass
 from metaxfam_core.storage import fit_store
 from metaxfam_core.storage.fit_store import DAMAGED, Failure
 from metaxfam_core.study.keys import Series
-from metaxfam_core.study.plan import Plan, PlannedFits
+from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.rows import Rows
+from metaxfam_core.study.timing import rough_seconds
 
 _BATCH_SECONDS = 0.25
 # A witness costs one more fit a batch, so such batches hold up to 8 fits, or ten minutes' worth.
 _WITNESSED_FITS, _WITNESSED_SECONDS = 8, 600
-_TYPICAL_ROWS = 600
-_TYPICAL_WIDTH = 48 * 48
 
 
 @dataclass(eq=False)
@@ -105,7 +103,7 @@ def backlogs_of(plan: Plan, request: Request) -> list[Backlog]:
                 failed=failed,
                 unsent=deque(missing),
                 waiting=set(missing),
-                guess=seconds or _rough_seconds(plan, planned),
+                guess=seconds or rough_seconds(plan, planned.series, planned.budget),
             )
         )
     return backlogs
@@ -119,16 +117,3 @@ def progress_of(backlogs: list[Backlog], slots: int) -> Progress:
         failed=sum(backlog.failed for backlog in backlogs),
         seconds_left=sum(len(backlog.waiting) * backlog.seconds for backlog in backlogs) / slots,
     )
-
-
-def _rough_seconds(plan: Plan, planned: PlannedFits) -> float:
-    pool, model = plan.labelled.pool, plan.models[planned.series.model]
-    rows = planned.budget * len(pool.family_index) / len(pool.families)
-    preprocessing = planned.series.preprocessing
-    features = (not model.images and pca_size(preprocessing)) or pool.distinct_inputs[0].size
-    binary = pool.kind.is_unit_cell and preprocessing == "raw"
-    narrow, wide = model.typical_seconds
-    if binary and model.binary_seconds:
-        narrow = wide = model.binary_seconds
-    seconds = narrow + (wide - narrow) * features / _TYPICAL_WIDTH
-    return seconds * max(rows / _TYPICAL_ROWS, 0.3)

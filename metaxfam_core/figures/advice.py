@@ -19,7 +19,7 @@ _TRAININGS = {
 }
 _CHOICES = {
     "typical": ("Typical subset", style.NEUTRAL),
-    "recommended": ("Recommended (estimate)", style.CONTRARY),
+    "recommended": ("First estimate", style.CONTRARY),
     "best": ("Best tried", style.SELECTION),
     "spread": ("Even spread", style.ACCENT),
 }
@@ -46,10 +46,14 @@ def verdict(table: pd.DataFrame, measure: Measure, names: Names) -> str:
         advice = "Whether to pick or to spread depends on the model."
     model, labels = errors.index[0], table.labels[table.training == "spread"].iloc[0]
     return (
-        f"<b>{advice}</b> The same {labels:,} labels, spread over every allowed family, take the "
-        f"{measure.label} from {rounded(errors.pick[model])} to {rounded(errors.spread[model])} "
+        f"<b>{advice}</b> The same {labels:,} labels, spread over every allowed family, give "
+        f"{_times(errors.spread[model], errors.pick[model])} the pick's {measure.label} "
         f"({html.escape(names.model(model))})."
     )
+
+
+def _times(error: float, other: float) -> str:
+    return f"{error / other:.2f}×" if other else "many times" if error else "1.00×"
 
 
 def comparison_figure(table: pd.DataFrame, measure: Measure, names: Names, target: str) -> Figure:
@@ -66,10 +70,13 @@ def comparison_figure(table: pd.DataFrame, measure: Measure, names: Names, targe
             f"{name}: {measure.label} {rounded(error)}<br>Worst on {plain(names.family(family))}"
             for error, family in zip(errors, rows.worst_family, strict=True)
         ]
+        # These rows are fewer than those of the pick's own score, so no figure should rival that.
+        own = errors[rows.training == "pick"].max()
+        ratios = [f" {_times(error, own)}" if pd.notna(own) else "" for error in errors]
         legend = {"name": name, "showlegend": True, "y": list(y), "width": width * 0.88}
         traces += [
             style.bars(errors, hover, style.model_colour(model), **legend),
-            style.texts(errors, y, [f" {rounded(e)}" for e in errors], "middle right", size=12),
+            style.texts(errors, y, ratios, "middle right", size=12),
         ]
     guess = style.line([baseline] * 2, [-0.5, len(place) - 0.5], style.NEUTRAL, dash="dash")
     traces.append(guess | {"name": measure.guessing.removeprefix("always "), "showlegend": True})
@@ -117,6 +124,20 @@ def matching_spread(curve: pd.DataFrame, measure: Measure, budget: int) -> int |
     best = curve[(curve.choice == "best") & (curve.budget == budget)][measure.column]
     enough = curve[(curve.choice == "spread") & (curve[measure.column] <= best.min())]
     return int(enough.labels.min()) if len(enough) else None
+
+
+def against_spread(curve: pd.DataFrame, measure: Measure, budget: int) -> str:
+    """Markdown: the best subset of about that size, and the spread labels that match it."""
+    best = curve[curve.choice == "best"]
+    if best.empty or not (curve.choice == "spread").any():
+        return ""
+    row = best.loc[(best.budget - budget).abs().idxmin()]
+    whole = counted(int(row.budget), "whole family", "whole families")
+    enough = matching_spread(curve, measure, row.budget)
+    spread = (
+        f"An even spread does as well with **{enough:,}**." if enough else "No spread did as well."
+    )
+    return f"The best {whole} tried took {row.labels:,} labels. {spread}"
 
 
 def _error_title(measure: Measure, target: str) -> str:

@@ -198,6 +198,16 @@ def estimate_in_words(rho: float, low: float, high: float) -> str:
     return number(rho) if pd.isna(low) else f"{number(rho)} ({span(low, high)})"
 
 
+def refit_in_words(row: Any) -> str:
+    """Of a record of the criteria table. Empty where no second seed has been run."""
+    refit = getattr(row, "refit", None)
+    return (
+        ""
+        if refit is None or pd.isna(refit)
+        else f"A refit with every label reaches {number(refit)}"
+    )
+
+
 def test_in_words(row: Any) -> str:
     """Of a record with `p` and the range of chance."""
     if pd.isna(row.p):

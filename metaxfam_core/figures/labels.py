@@ -39,6 +39,8 @@ GLOSSARY = {
     "with the model's seed.",
     "percentile": "The share of subsets that it beats. 100 is the best.",
     "PCA": "Principal components: the inputs compressed to their 48 main directions.",
+    "rehearsal": "Your own model, trained and scored on stand-in labels that a teacher has learned "
+    "from a few real ones. It saves labels, not computing.",
     "fit": "One model trained on one subset.",
     "anisotropy": "|C11 − C22| / (C11 + C22): 0 if a cell is as stiff along x as along y.",
     "CNN": "Convolutional neural network.",
@@ -73,6 +75,15 @@ def among(count: int, budget: int, results: Results) -> str:
 
 def subset_label(names: Iterable[str], family_label: FamilyLabel) -> str:
     return " + ".join(map(family_label, names))
+
+
+def with_shown_names(table: pd.DataFrame, family_label: FamilyLabel) -> pd.DataFrame:
+    """Where pages put families' names in words, those words go beside the names themselves."""
+    columns = table.columns.intersection(["families", "family", "worst_family"])
+    if family_label is str or columns.empty:
+        return table
+    names = ([each] if isinstance(each, str) else each for each in table[columns[0]])
+    return table.assign(shown_as=[subset_label(each, family_label) for each in names])
 
 
 def dataset_label(name: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
-from metaxfam_core.figures.answers import estimate_in_words, test_in_words
+from metaxfam_core.figures.answers import estimate_in_words, refit_in_words, test_in_words
 from metaxfam_core.figures.labels import Names, number
 from metaxfam_core.figures.style import plain
 from metaxfam_core.study.setting import Setting
@@ -25,7 +25,7 @@ def describe_rho(row: Any, names: Names) -> str:
     heading = f"<b>{plain(names.criteria[row.criterion])}</b><br>{plain(names.setting(row))}"
     estimate = f"{names.symbol} = {estimate_in_words(row.rho, row.low, row.high)}"
     lines = [heading, f"{estimate}, {row.n:,} subsets", test_in_words(row)]
-    return "<br>".join([*lines, plain(row.cause)] if row.cause else lines)
+    return "<br>".join(filter(None, [*lines, refit_in_words(row), plain(row.cause)]))
 
 
 def rankings_figure(
@@ -42,6 +42,8 @@ def rankings_figure(
         traces += _column(ranking, place, colour, names, followed, limits.get(column, np.nan))
         missing = int(ranking.missing.min())
         count = f"{ranking.n.max():,} subsets" + (f", {missing:,} missing" if missing else "")
+        if pd.notna(refit := ranking.refit.iloc[0]):
+            count += f"; a refit reaches {number(refit)}"
         headings.append(
             {
                 "x": place,

@@ -8,7 +8,7 @@ import os
 import sqlite3
 import uuid
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -31,6 +31,7 @@ class Failure:
 Result = np.ndarray | Failure
 DAMAGED = Failure("The stored entry is damaged. Retry to compute it again.")
 _BUSY_SECONDS = 60
+_BETWEEN = "BETWEEN ? AND ?"
 _FOLDER_VARIABLE = "METAXFAM_FITS_FOLDER"
 
 
@@ -49,16 +50,24 @@ def own_results(prefix: str) -> dict[str, Result]:
 
 
 def own_keys(prefix: str) -> list[str]:
-    return [key[len(prefix) + 1 :] for (key,) in _select("key", f"{prefix}:", f"{prefix};")]
+    return [
+        key[len(prefix) + 1 :] for (key,) in _select("key", _BETWEEN, f"{prefix}:", f"{prefix};")
+    ]
+
+
+def results_of(prefix: str, rows: Sequence[str]) -> list[Result | None]:
+    """For each of these rows, with None where nothing is stored. Ours win."""
+    keys = [f"{prefix}:{each}" for each in rows]
+    own = dict(_select("key, value", "IN (SELECT value FROM json_each(?))", json.dumps(keys)))
+    files = [file.results.get(prefix, {}) for file in (shipped(), *imported_files().values())]
+    return [
+        _decode(key, own[key]) if key in own else next((f[each] for f in files if each in f), None)
+        for key, each in zip(keys, rows, strict=True)
+    ]
 
 
 def result(prefix: str, rows: str) -> Result | None:
-    key = f"{prefix}:{rows}"
-    if own := _select("value", key, key):
-        return _decode(key, own[0][0])
-    files = [shipped(), *imported_files().values()]
-    found = (file.results.get(prefix, {}).get(rows) for file in files)
-    return next((value for value in found if value is not None), None)
+    return results_of(prefix, [rows])[0]
 
 
 def revisions() -> dict[str, str]:
@@ -141,11 +150,11 @@ def remove(keys: Mapping[str, Collection[str]], lines: Collection[str]) -> None:
 
 def entries(prefix: str) -> dict[str, Any]:
     """All whose key starts with "prefix:", as stored, from one scan of the key index."""
-    found = _select("key, value", f"{prefix}:", f"{prefix};")
+    found = _select("key, value", _BETWEEN, f"{prefix}:", f"{prefix};")
     return {key[len(prefix) + 1 :]: value for key, value in found}
 
 
-def _select(columns: str, first: str, last: str) -> list[Any]:
+def _select(columns: str, condition: str, *values: str) -> list[Any]:
     """Reads past diskcache, which writes whenever it opens and unpickles what it fetches."""
     database, log = (workspace.folder("fits") / name for name in ("cache.db", "cache.db-wal"))
 
@@ -154,8 +163,8 @@ def _select(columns: str, first: str, last: str) -> list[Any]:
         with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as connection:
             if not connection.execute("PRAGMA table_info(Cache)").fetchall():
                 return []  # The writer is still creating it.
-            statement = f"SELECT {columns} FROM Cache WHERE key BETWEEN ? AND ?"
-            return connection.execute(statement, (first, last)).fetchall()
+            statement = f"SELECT {columns} FROM Cache WHERE key {condition}"
+            return connection.execute(statement, values).fetchall()
 
     with _explaining_errors(database.parent):
         if not database.exists():

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from metaxfam_core.analysis.advice.comparison import barred_families, record
-from metaxfam_core.analysis.advice.search import Question, cheapest, question_on
+from metaxfam_core.analysis.advice.question import Question
+from metaxfam_core.analysis.advice.search import cheapest
 from metaxfam_core.analysis.fit_table import errors
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.study.keys import Fit
@@ -24,13 +25,13 @@ Points = list[tuple[float, str, Rows]]
 
 def _budgets(question: Question) -> list[int]:
     largest = min(question.plan.scope.usual_budget(_BUDGETS[-1]), len(question.allowed))
-    return sorted({min(budget, largest) for budget in _BUDGETS} - {0})
+    least = max(1, len(question.required))
+    return sorted({max(min(budget, largest), least) for budget in _BUDGETS})
 
 
 def recommended_subsets(question: Question) -> list[Subset]:
-    """The criterion's first choice at each budget that holds the required families."""
-    budgets = (each for each in _budgets(question) if each >= len(question.required))
-    return [cheapest(question, budget)[0][0] for budget in budgets]
+    """The criterion's first choice at each budget."""
+    return [cheapest(question, budget)[0][0] for budget in _budgets(question)]
 
 
 def curve_table(results: Results, setting: Setting, points: Points) -> pd.DataFrame:
@@ -70,11 +71,10 @@ def curve_table(results: Results, setting: Setting, points: Points) -> pd.DataFr
 
 
 def curve_points(
-    results: Results, setting: Setting, excluded: Subset, recommended: list[Subset]
+    results: Results, setting: Setting, question: Question, recommended: list[Subset]
 ) -> Points:
     """A random sample of each budget's subsets, with the best of those that studies have fitted."""
-    question = question_on(results, setting.target, excluded)
-    plan, allowed = question.plan, question.allowed
+    plan, allowed, required = question.plan, question.allowed, question.required
     studied = results.at(setting._replace(budget=budget) for budget in _budgets(question))
     size = np.isin(plan.labelled.pool.family_index, allowed).sum() / len(allowed)
     barred, points = barred_families(plan, question.excluded), Points()
@@ -83,10 +83,12 @@ def curve_points(
         labels = round(budget * size)
         picks = [("recommended", each) for each in recommended if len(each) == budget]
         if isinstance(budget, int):
-            picks += [("sample", each) for each in first_subsets(allowed, budget, SAMPLE)]
+            drawn = first_subsets(tuple(question.free), budget - len(required), SAMPLE)
+            picks += [("sample", tuple(sorted(required + each))) for each in drawn]
             order = np.argsort(errors(known[budget], question.score), kind="stable")
             ranked = known[budget].subsets[order]
-            usable = ranked[np.isin(ranked, allowed).all(axis=1)]
+            holds_required = np.isin(ranked, required).sum(axis=1) == len(required)
+            usable = ranked[np.isin(ranked, allowed).all(axis=1) & holds_required]
             picks += [("known", tuple(each)) for each in usable[:1].tolist()]
         if picks or labels >= _FEWEST_LABELS:
             points.append((budget, "spread", Rows((), labels, barred, spread=True)))

@@ -131,14 +131,14 @@ def between_criteria(evidence: Evidence, against: str | None = None) -> pd.DataF
     return table.assign(p_holm=adjusted, outcome=outcome)
 
 
-def agreement(first: ErrorTable, second: ErrorTable) -> Estimate:
+def agreement(first: ErrorTable, second: ErrorTable, method: str = "spearman") -> Estimate:
     """Of one budget. One table's errors are judged as if they were a criterion's costs."""
     rows = first.to_rank().T
     as_costs = np.full(
         (1 + max(each.ids.max(initial=0) for each in (first, second)), rows.shape[1]), np.nan
     )
     as_costs[first.ids] = rows
-    return correlate(CostTable(as_costs), second.shared_with(first)).estimate
+    return correlate(CostTable(as_costs), second.shared_with(first), method).estimate
 
 
 def between_models(errors: Mapping[Setting, ErrorTable]) -> pd.DataFrame:

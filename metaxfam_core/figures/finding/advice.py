@@ -3,7 +3,7 @@
 import pandas as pd
 
 from metaxfam_core.analysis.advice.curve import curve_points, curve_table, recommended_subsets
-from metaxfam_core.analysis.advice.search import question_on
+from metaxfam_core.analysis.advice.question import question_on
 from metaxfam_core.datasets.measures import RMSE
 from metaxfam_core.figures.advice import curve_figure, matching_spread
 from metaxfam_core.figures.finding.parts import Step, Story
@@ -58,8 +58,9 @@ def shipped_curves(story: Story) -> pd.DataFrame:
     """Error against the budget, in each of the settings that ship with a curve."""
     results, tables = story[_PAIRS], []
     for setting in _SETTINGS:
-        recommended = recommended_subsets(question_on(results, setting.target))
-        table = curve_table(results, setting, curve_points(results, setting, (), recommended))
+        question = question_on(results, setting.target)
+        points = curve_points(results, setting, question, recommended_subsets(question))
+        table = curve_table(results, setting, points)
         tables.append(table.assign(target=setting.target))
     return pd.concat(tables, ignore_index=True)
 

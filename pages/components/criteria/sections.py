@@ -12,7 +12,7 @@ from metaxfam_core.api import results as api
 from metaxfam_core.api import views
 from metaxfam_core.criteria.definition import SEES, Criterion
 from metaxfam_core.figures import labels
-from metaxfam_core.figures.answers import estimate_in_words, test_in_words
+from metaxfam_core.figures.answers import estimate_in_words, refit_in_words, test_in_words
 from metaxfam_core.figures.labels import Names
 from metaxfam_core.figures.matrix import matrix_figure
 from metaxfam_core.figures.named import ranking_charts
@@ -105,7 +105,8 @@ def behind_one_tile(results: Results, view: View) -> None:
     scatter, aside = st.columns([3, 2], gap="large")
     with aside:
         estimate = f"{names.symbol} = {estimate_in_words(found.rho, found.low, found.high)}"
-        st.markdown(f"**{estimate}.** {escape(f'{test_in_words(found)}. {found.cause}')}")
+        rest = filter(None, [test_in_words(found), refit_in_words(found)])
+        st.markdown(f"**{estimate}.** " + escape(f"{'. '.join(rest)}. {found.cause}"))
         explain(criterion, results)
     if not found.n:
         return

@@ -1,87 +1,68 @@
 """Better picks: the shortlist, the best single change, and the map of pairs."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
-from metaxfam_core.analysis.advice.search import Question
+from metaxfam_core.analysis.advice.question import Question
+from metaxfam_core.analysis.advice.shortlist import REAL
 from metaxfam_core.api import advice
 from metaxfam_core.api.results import each_subset
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.labels import Names
 from metaxfam_core.figures.subsets import pair_map_figure
-from metaxfam_core.study.subsets import Subset
-from pages.components.pick.controls import Pick, choose_families, take_button
+from pages.components.pick.advising import Advice
+from pages.components.pick.controls import Pick, take_button
 from pages.components.shared import url_state
 from pages.components.shared.charts import chart, download
 from pages.components.shared.text import escape
+from pages.components.shared.training import train
 from pages.components.shared.waiting import is_ready
 
-_SHOWN = 3
-_SEARCHING = "Searching for the best subsets of this size."
+SHOWN = 3
 
 
-def recommendation(pick: Pick) -> None:
+def recommendation(pick: Pick, found: Advice) -> None:
     """The shortlist of `recommend`, at the size of the pick."""
-    shown, (question, is_named) = st.container(), _choose_question(pick)
-    budget = max(len(pick.subset) or pick.results.plan.study.budgets[0], len(question.required))
-    with shown:
-        if not is_ready(found := advice.search(question, budget), _SEARCHING):
-            return
-        table = advice.shortlist_of(question, found.result(), pick.results, pick.settings, is_named)
-        _shortlist(pick, table)
-        if pick.subset and question.criterion.group != "own":
-            _changes(pick, question)
-        with st.container(horizontal=True, vertical_alignment="top", wrap=False):
-            st.caption(escape(" ".join(table.attrs["notes"][:-1])), width="stretch")
-            download(lambda: table, "shortlist")
+    if (table := found.table) is not None:
+        st.markdown(escape(table.attrs["notes"][-1]))
+        for row in table.head(SHOWN).to_dict("records"):
+            title = "Recommended" if row["rank"] == 1 else f"Number {row['rank']}"
+            text = f"**{title}:** {_named(pick, row['families'])} :gray[({basis_of(row)})]"
+            _offer(pick, row["families"], text, "Use", f"use-{row['rank']}")
+    found.wait()
+    if table is None:
+        return
+    if pick.subset and found.question.criterion.group != "own" and not any(found.missing):
+        _changes(pick, found.question)
+    with st.container(horizontal=True, vertical_alignment="top", wrap=False):
+        st.caption(escape(" ".join(table.attrs["notes"][:-1])), width="stretch")
+        download(lambda: pick.as_shown(table), "shortlist")
 
 
-def _choose_question(pick: Pick) -> tuple[Question, bool]:
-    """And whether the user named a criterion, which then ranks alone."""
-    results, pool = pick.results, pick.results.plan.labelled.pool
-    allowed = [each for each in results.plan.scope.candidates if each not in pick.excluded]
-    with st.expander("Required families, more targets, another criterion"):
-        required = choose_families(results.plan, "Must train on", "require", allowed)
-        alike = (each for each in pool.pilot_labels if pool.kind_of(each) == results.score.kind)
-        others = [name for name in alike if name != pick.target]
-        also = url_state.choose_many(
-            st.multiselect, "Also good for", others, "also", [], placeholder="No other target"
-        )
-        names = {"": "Stored scores, then the pilot probe", **Names.of(results).criteria}
-        name = url_state.choose_one(
-            st.selectbox, "Rank by", list(names), "by", format_func=names.get
-        )
-    return advice.question_about(
-        results, (pick.target, *also), name, required, pick.excluded
-    ), bool(name)
-
-
-def _shortlist(pick: Pick, table: pd.DataFrame) -> None:
-    plan = pick.results.plan
-    st.markdown(escape(table.attrs["notes"][-1]))
-    for row in table.head(_SHOWN).to_dict("records"):
-        subset, percentile = plan.family_indices(row["families"]), row.get("percentile", np.nan)
-        basis = "estimated" if np.isnan(percentile) else f"real percentile {percentile:.0f}"
-        title = "Recommended" if row["rank"] == 1 else f"Number {row['rank']}"
-        text = f"**{title}:** {_named(pick, subset)} :gray[({basis})]"
-        _offer(pick, subset, text, "Use", f"use-{row['rank']}")
+def basis_of(row: Any) -> str:
+    if row["basis"] == REAL:
+        return f"real percentile {row['percentile']:.0f}"
+    return "rehearsed" if row["basis"] == "rehearsal" else "estimated"
 
 
 def _changes(pick: Pick, question: Question) -> None:
-    found = advice.single_changes(question, pick.subset)
-    if not is_ready(found, "Trying single changes."):
+    if not is_ready(found := advice.changes_to(question, pick.names), "Trying single changes."):
         return
-    added, swapped = found.result()
+    (added, swapped), missing = advice.best_changes(question, pick.names, found.result())
+    basis = f":gray[({'rehearsed' if question.rehearsals else 'estimated'})]"
+
+    def beyond(these: Sequence[str], those: Sequence[str]) -> str:
+        return _named(pick, [name for name in these if name not in those])
+
     if added:
-        new = _named(pick, set(added) - set(pick.subset))
-        _offer(pick, added, f"**Best to add:** {new} :gray[(estimated)]", "Add", "add")
+        _offer(pick, added, f"**Best to add:** {beyond(added, pick.names)} {basis}", "Add", "add")
     if swapped:
-        old = _named(pick, set(pick.subset) - set(swapped))
-        new = _named(pick, set(swapped) - set(pick.subset))
-        _offer(pick, swapped, f"**Best swap:** {old} → {new} :gray[(estimated)]", "Swap", "swap")
+        change = f"{beyond(pick.names, swapped)} → {beyond(swapped, pick.names)}"
+        _offer(pick, swapped, f"**Best swap:** {change} {basis}", "Swap", "swap")
+    train(question.plan, missing, "Trying single changes.")
 
 
 def pair_map(pick: Pick) -> None:
@@ -98,18 +79,18 @@ def pair_map(pick: Pick) -> None:
         "map",
         format_func=lambda name: escape(Names.of(results).model(name)),
     )
-    table = each_subset(pairs, settings[model])
-    figure = pair_map_figure(table, labels.Names.of(results), plan.family_names(pick.subset))
+    table: pd.DataFrame = each_subset(pairs, settings[model])
+    figure = pair_map_figure(table, Names.of(results), pick.names)
     note = "Real scores. A pair with no tile has not been fitted. Click a pair to pick it."
-    chart(figure, table, "pair-map", note, lambda names: url_state.write(families=names))
+    shown = pick.as_shown(table)
+    chart(figure, shown, "pair-map", note, lambda names: url_state.write(families=names))
 
 
-def _named(pick: Pick, families: Iterable[int]) -> str:
-    plan = pick.results.plan
-    return escape(labels.subset_label(plan.family_names(families), plan.family_label))
+def _named(pick: Pick, names: Sequence[str]) -> str:
+    return escape(labels.subset_label(names, pick.results.plan.family_label))
 
 
-def _offer(pick: Pick, subset: Subset, text: str, action: str, key: str) -> None:
+def _offer(pick: Pick, names: Sequence[str], text: str, action: str, key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(text, width="stretch")
-        take_button(pick, subset, action, key)
+        take_button(pick, pick.results.plan.family_indices(names), action, key)

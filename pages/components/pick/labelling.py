@@ -1,12 +1,14 @@
 """The rows to label next, and predictions for the rows that have no label."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from metaxfam_core.api.advice import recommend
+from metaxfam_core.api.advice import recommend, rows_in_first
+from metaxfam_core.api.asking import Asked
 from metaxfam_core.api.background import started_on
 from metaxfam_core.api.labelling import add_labels, label_counts
 from metaxfam_core.api.prediction import predict
@@ -16,7 +18,8 @@ from metaxfam_core.figures.advice import counts_figure
 from metaxfam_core.storage.plugins import launch_plugins
 from metaxfam_core.study.plan import Plan, make_plan
 from metaxfam_core.study.spec import Study
-from pages.components.pick.controls import choose_families
+from pages.components.pick.advising import Advice
+from pages.components.pick.controls import choose_families, choose_model
 from pages.components.shared import url_state
 from pages.components.shared.charts import chart, download
 from pages.components.shared.controls import CONTROLS, choose_table_reading, with_control_names
@@ -33,7 +36,7 @@ def rows_to_label(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator
     plan = make_plan(Study(dataset, plugins=launch_plugins()), all_rows=True)
     everyone, pool = plan.scope.families, plan.labelled.pool
     with first_row:
-        target = _choose_target(plan)
+        target = choose_target(plan)
         free = int(label_counts(dataset)[target].sum()) or len(pool.family_index)
         usual = min(_LABELS_A_FAMILY * len(everyone), -(-free // 3))
         count = url_state.choose_number("Rows to label", "labels", range(1, free + 1), usual)
@@ -58,14 +61,39 @@ def rows_to_label(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator
             ),
             icon=":material/check:",
         )
-    found = started_on(recommend, dataset, target, budget, *rules, labels=count)
-    if is_ready(found, "Choosing the rows."):
-        table = found.result()
+    if (
+        table := _next_rows(replace(plan.study, targets=(target,)), count, budget, *rules)
+    ) is not None:
         counts = table.groupby("family").size().rename("rows").reset_index()
         beside = _show(table, "to-label", plan, counts)
         if dataset not in BUILT_IN:
             with beside, explaining_mistakes():
                 _take_labels(dataset, target)
+
+
+def _next_rows(
+    study: Study,
+    count: int,
+    budget: int | None,
+    require: list[str],
+    exclude: list[str],
+    aim: list[str],
+) -> pd.DataFrame | None:
+    """As `recommend --labels`, once the rows are chosen."""
+    if budget is None:
+        found = started_on(
+            recommend, study.dataset, study.targets, None, require, exclude, aim, labels=count
+        )
+        return found.result() if is_ready(found, "Choosing the rows.") else None
+    study = Study(
+        study.dataset, study.targets, ("forest",), budgets=(budget,), test_families=tuple(aim)
+    )
+    advice = Advice.on(Asked(study, None, None, require, exclude), "families")
+    advice.wait()
+    if advice.table is None or any(advice.missing):
+        return None
+    with st.spinner("Choosing the rows."):
+        return rows_in_first(study, count, advice.table)
 
 
 def _take_labels(dataset: str, target: str) -> None:
@@ -80,8 +108,8 @@ def _take_labels(dataset: str, target: str) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         options = _more_options(key)
-        replace = st.checkbox(f"{CONTROLS['replace']} existing labels", key=f"{key}-replace")
-    count = add_labels(dataset, (file.name, file.getvalue()), replace, **options)
+        replacing = st.checkbox(f"{CONTROLS['replace']} existing labels", key=f"{key}-replace")
+    count = add_labels(dataset, (file.name, file.getvalue()), replacing, **options)
     st.session_state.update({_ADDED: (dataset, count), _UPLOADS: st.session_state[_UPLOADS] + 1})
     # With labels, the page would otherwise open on another task.
     url_state.write(task=["label"])
@@ -96,15 +124,8 @@ def _more_options(key: str) -> dict[str, Any]:
 def predict_the_rest(dataset: str, first_row: DeltaGenerator, panel: DeltaGenerator) -> None:
     plan = make_plan(Study(dataset, plugins=launch_plugins()), all_rows=True)
     with first_row:
-        target = _choose_target(plan)
-        model = url_state.choose_one(
-            st.selectbox,
-            "Model",
-            [name for name, each in plan.models.items() if each.build],
-            "model",
-            format_func=lambda name: labels.model_label(name, plan.models),
-            width=160,
-        )
+        target = choose_target(plan)
+        model = choose_model(plan, [name for name, m in plan.models.items() if m.build], "Model")
         subset = choose_families(plan, "Train on", "train_on", plan.scope.families, "Every label")
     new: dict[str, Any] = {}
     if not plan.labelled.pool.kind.is_picture:
@@ -142,7 +163,11 @@ def _show(table: pd.DataFrame, name: str, plan: Plan, counts: pd.DataFrame) -> D
     st.markdown(escape(with_control_names(" ".join(table.attrs["notes"]))))
     rows, families = st.columns(2, gap="large")
     with rows:
-        download(lambda: table, name, f"Download all {labels.counted(len(table), 'row')}")
+        download(
+            lambda: labels.with_shown_names(table, plan.family_label),
+            name,
+            f"Download all {labels.counted(len(table), 'row')}",
+        )
         beside = st.container()
         st.dataframe(table.head(_MOST_SHOWN), hide_index=True, placeholder="")
     with families:
@@ -150,7 +175,7 @@ def _show(table: pd.DataFrame, name: str, plan: Plan, counts: pd.DataFrame) -> D
     return beside
 
 
-def _choose_target(plan: Plan) -> str:
+def choose_target(plan: Plan) -> str:
     targets = list(plan.labelled.labels)
     return url_state.choose_one(
         st.selectbox, "Target", targets, "target", plan.study.targets[0], width=160

@@ -55,7 +55,7 @@ def pins(pick: Pick) -> None:
                 take_button(pick, subset, "Open", f"open-{item}")
     train(plan, untrained, TRAINING.format("the pins"))
     if records:
-        download(lambda: pd.DataFrame(records, columns=_COLUMNS), "pinned-picks")
+        download(lambda: pick.as_shown(pd.DataFrame(records, columns=_COLUMNS)), "pinned-picks")
 
 
 def _scores(

@@ -9,6 +9,7 @@ import streamlit as st
 from metaxfam_core.api import picks
 from metaxfam_core.api.labelling import label_counts
 from metaxfam_core.figures import labels
+from metaxfam_core.figures.decision import outcome_in_words
 from metaxfam_core.figures.labels import Names
 from metaxfam_core.figures.picks import opinions_figure, predictions_figure, unseen_figure
 from metaxfam_core.figures.style import model_colour
@@ -26,12 +27,15 @@ _MOST_NAMED = 4
 _QUICK = 0.8
 
 
-def real_scores(pick: Pick) -> None:
-    """A card for each model: its error in the target's units, then its score and percentile."""
+def real_scores(pick: Pick) -> str:
+    """A card for each model: its error in the target's units, then its score and percentile.
+
+    It returns the outcome under the advised model in a sentence, once that is known.
+    """
     results, names = pick.results, Names.of(pick.results)
     if not results.settings:
         st.info("Choose at least one model.")
-        return
+        return ""
     table, missing = picks.scores(results, pick.subset)
     families, cards = picks.family_errors(results, pick.subset), []
     for setting in results.settings:
@@ -60,7 +64,11 @@ def real_scores(pick: Pick) -> None:
         )
     train(results.plan, missing, TRAINING.format("scores"), patience=_QUICK)
     if not missing.requests:
-        offer_missing_settings(results)
+        offer_missing_settings(results, "To rank your pick, fit other subsets of its size")
+    if pick.model not in table.index:
+        return ""
+    own = table.loc[pick.model]
+    return outcome_in_words(own.error, own.baseline, pick.measure, names.model(pick.model))
 
 
 def _failing(rows: pd.DataFrame, names: Names) -> str:
@@ -97,7 +105,7 @@ def unseen_families(pick: Pick) -> None:
         return
     figure = unseen_figure(table, Names.of(pick.results), pick.measure)
     note = "Worst first. A dot to the right of its stroke is worse than the guess."
-    chart(figure, table, "unseen-families", note)
+    chart(figure, pick.as_shown(table), "unseen-families", note)
 
 
 def predictions(pick: Pick) -> None:
@@ -110,7 +118,7 @@ def predictions(pick: Pick) -> None:
         with grid.cell():
             st.markdown(f"**{escape(labels.model_label(model, plan.models))}**")
             figure = predictions_figure(table, pick.target, plan.family_label)
-            chart(figure, table, f"predictions-{count}", "On the line is exact.")
+            chart(figure, pick.as_shown(table), f"predictions-{count}", "On the line is exact.")
     if label_counts(plan.study.dataset)[pick.target].any():
-        view = {"task": ["predict"], "train_on": plan.family_names(pick.subset)}
+        view = {"task": ["predict"], "train_on": pick.names}
         st.button("Predict the unlabelled rows too", on_click=lambda: url_state.write(**view))

@@ -1,5 +1,7 @@
 """The progress of studies that are filling a view in, and the offer to run what is missing."""
 
+from typing import Literal
+
 import streamlit as st
 
 from metaxfam_core.analysis.results import Results
@@ -7,13 +9,14 @@ from metaxfam_core.api import studies, views
 from metaxfam_core.api.progress import outlook, request_state
 from metaxfam_core.execution.queue import Request
 from metaxfam_core.figures import labels
+from metaxfam_core.study.plan import Plan
 from pages.components.shared.text import escape
 from pages.components.shared.waiting import has_a_study_ended
 
 _REDRAW_SECONDS = 3
 
 
-def offer_missing_settings(results: Results) -> None:
+def offer_missing_settings(results: Results, offer: str = "Not run yet") -> None:
     queued, missing = views.work_left(results)
     states = [request_state(Request(study)) for study in queued]
     if any(state.phase == "interrupted" for state in states):
@@ -40,10 +43,25 @@ def offer_missing_settings(results: Results) -> None:
         cause = "fits failed" if any(each.failed for each in ahead) else "there are too few subsets"
         st.warning(f"Cannot rank {named}: {cause}. The Studies page has the details.")
         return
+    _offer_to_run(plans, f"**{offer}:** {named}.", "Run now", "primary")
+
+
+def offer_rehearsal(results: Results) -> None:
+    if results.settings and (plans := list(map(studies.plan, views.unrehearsed_studies(results)))):
+        text = (
+            "**Rehearsal** is not among these criteria yet. It trains each model once more for "
+            "each subset, on stand-in labels, so it saves labels and not computing."
+        )
+        _offer_to_run(plans, text, "Rehearse", "secondary")
+
+
+def _offer_to_run(
+    plans: list[Plan], text: str, action: str, look: Literal["primary", "secondary"]
+) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f":material/science: **Not run yet:** {named}.", width="stretch")
-        seconds = sum(each.seconds_left for each in ahead)
-        if st.button(f"Run now (about {labels.duration(seconds)})", type="primary"):
+        st.markdown(f":material/science: {text}", width="stretch")
+        seconds = sum(outlook(plan).seconds_left for plan in plans)
+        if st.button(f"{action} (about {labels.duration(seconds)})", type=look):
             for plan in plans:
                 studies.resume(studies.add(plan))
             st.rerun()

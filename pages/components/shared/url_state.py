@@ -74,17 +74,20 @@ def begin_view(page: str) -> None:
 
 
 def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
-    """Brings back the choices that this page was left with, if they were made for this dataset.
+    """Brings back the choices that this page was left with for this dataset.
 
     A link that makes choices of its own keeps them, and regains only those named in `always`.
     """
-    view, left = _view(), st.session_state.setdefault(_LEFT, {})
-    if view.is_arriving and view.page in left:
-        earlier = left[view.page].query
-        if earlier.get("dataset") == view.query.get("dataset", [dataset]):
-            kept = {name: earlier[name] for name in earlier if not view.query or name in always}
-            _show(kept | view.query)
-    view.is_arriving, left[view.page] = False, view
+    view = _view()
+    [name, *_] = view.query.get("dataset", [str(dataset)])
+    if view.is_arriving and (earlier := _left_with(name)):
+        _show({k: earlier[k] for k in earlier if not view.query or k in always} | view.query)
+    view.is_arriving = False
+    st.session_state.setdefault(_LEFT, {})[view.page, name] = view.query
+
+
+def _left_with(dataset: str) -> Query:
+    return cast(Query, st.session_state.get(_LEFT, {}).get((_view().page, dataset), {}))
 
 
 def unknown_names() -> list[str]:
@@ -133,7 +136,7 @@ def choose_one(
     known: Collection[str] = (),
     **arguments: Any,
 ) -> Option:
-    """With `resets`, a change also drops every other choice, as a new dataset should.
+    """With `resets`, a change drops every other choice for those last made under the new value.
 
     `clears` names the choices that only made sense under the old value.
     """
@@ -142,7 +145,7 @@ def choose_one(
 
     def changed(new: Option) -> None:
         if resets:
-            start_over(**{name: [new]})
+            _show(_left_with(str(new)) | {name: [str(new)]})
         else:
             _write({name: _as_texts([new])}, clears)
 

@@ -58,7 +58,7 @@ def wait_for(
                 enqueue(request)
     if not requests:
         return
-    _hold_back(lambda: any(phase != "running" for phase, _ in look()), patience)
+    hold_back(lambda: any(phase != "running" for phase, _ in look()), patience)
     drawn = look()
     if reasons := [detail for phase, detail in drawn if phase in ("blocked", "interrupted")]:
         st.warning(escape(reasons[0]), icon=":material/warning:")
@@ -67,7 +67,7 @@ def wait_for(
     if any(phase == "finished" for phase, _ in drawn):
         st.rerun()
     due, count = time.monotonic() + _PROGRESS_SECONDS, done()
-    _redraw_when(
+    redraw_when(
         lambda: look() != drawn or (gradually and time.monotonic() > due and done() != count),
         f"{doing} {drawn[0][1]}",
         _PROGRESS_SECONDS / 2 if gradually else _POLL_SECONDS,
@@ -76,21 +76,21 @@ def wait_for(
 
 def is_ready(future: Future[Any], doing: str, patience: float = _PATIENCE_SECONDS) -> bool:
     """If the result is not there within a moment, the page goes on, and is redrawn when it is."""
-    _hold_back(future.done, patience)
+    hold_back(future.done, patience)
     if future.done():
         return True
-    _redraw_when(future.done, doing)
+    redraw_when(future.done, doing)
     return False
 
 
-def _hold_back(has_ended: Callable[[], bool], patience: float) -> None:
+def hold_back(has_ended: Callable[[], bool], patience: float) -> None:
     """Waits up to `patience` seconds, since drawing the page would delay a quick result."""
     deadline = time.monotonic() + patience
     while not has_ended() and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS / 20)
 
 
-def _redraw_when(has_changed: Callable[[], bool], doing: str, every: float = _POLL_SECONDS) -> None:
+def redraw_when(has_changed: Callable[[], bool], doing: str, every: float = _POLL_SECONDS) -> None:
     """One timer serves the whole page, at the pace of the first thing that it waits for."""
     st.info(escape(doing), icon="spinner")
     (watched := st.session_state[_WATCHED]).append(has_changed)

@@ -1,0 +1,78 @@
+"""The price list, what a sum of money buys, and the error to expect on the unlabelled families."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from metaxfam_core.api.asking import Asked
+from metaxfam_core.api.forecasting import forecast_so_far
+from metaxfam_core.api.prices import read_prices
+from metaxfam_core.datasets.library import load_dataset
+from metaxfam_core.figures import labels
+from metaxfam_core.figures.decision import forecast_figure, purchase_in_words
+from metaxfam_core.study.plan import Plan
+from pages.components.pick.advice import SHOWN, basis_of
+from pages.components.pick.advising import Advice
+from pages.components.shared.charts import chart, download
+from pages.components.shared.text import escape
+from pages.components.shared.training import train
+
+_MOST_UNSCROLLED = 7
+
+
+def price_list(asked: Asked, offered: list[str]) -> Asked:
+    """The same question, with the prices and the sum that the user has entered."""
+    name = asked.study.dataset
+    kept: dict[str, Any] = st.session_state.setdefault(f"prices of {name}", {"now": {}, "sum": 1.0})
+    key = f"prices-{name}-{hash(tuple(offered))}"
+    # The editor keeps its changes apart from the table that it was first given.
+    if key not in st.session_state:
+        kept["first"] = [kept["now"].get(family, 1.0) for family in offered]
+    st.session_state.setdefault(f"spend-{name}", kept["sum"])
+    kept["sum"] = st.number_input("To spend", 0.0, step=1.0, format="%g", key=f"spend-{name}")
+    with st.container(key="prices"):
+        edited = st.data_editor(
+            pd.DataFrame({"family": offered, "price": pd.Series(kept["first"], dtype=float)}),
+            key=key,
+            hide_index=True,
+            disabled=["family"],
+            height=280 if len(offered) > _MOST_UNSCROLLED else "auto",
+            column_config={"price": st.column_config.NumberColumn(min_value=0)},
+        )
+    kept["now"] |= dict(zip(edited.family, edited.price, strict=True))
+    with st.container(horizontal=True, vertical_alignment="top", wrap=False):
+        st.caption("Edit the prices. A family with none is not for sale.", width="stretch")
+        download(edited.dropna, "prices")
+    prices = read_prices(edited.dropna(), load_dataset(name)) if edited.price.count() else {}
+    return replace(asked, prices=prices, spend=kept["sum"])
+
+
+def what_to_buy(asked: Asked) -> str:
+    """Draws the best purchases, and returns the first in a sentence."""
+    found = Advice.on(asked, "purchases")
+    if (table := found.table) is None:
+        found.wait()
+        return ""
+    family_label = found.question.plan.family_label
+    for row in table.head(SHOWN).to_dict("records"):
+        title = "Buy" if row["rank"] == 1 else f"Number {row['rank']}"
+        names = escape(labels.subset_label(row["families"], family_label))
+        st.markdown(f"**{title}:** {names}, for {row['price']:,g} :gray[({basis_of(row)})]")
+    found.wait()
+    with st.container(horizontal=True, vertical_alignment="top", wrap=False):
+        st.caption(escape(" ".join(table.attrs["notes"])), width="stretch")
+        download(lambda: table, "purchases")
+    return purchase_in_words(table, family_label)
+
+
+def forecast(plan: Plan) -> pd.DataFrame | None:
+    """Draws it for the plan's first setting, once its fits are stored."""
+    table, missing = forecast_so_far(plan)
+    if table is not None:
+        target = plan.study.targets[0]
+        figure = forecast_figure(table, plan.labelled.pool.kind_of(target).error, plan.family_label)
+        chart(figure, table, "forecast", escape(table.attrs["notes"][0]))
+    train(plan, missing, "Leaving out each labelled family in turn.")
+    return table

@@ -184,4 +184,4 @@ def _owned(asked: Asked) -> str:
         return "No family has labels yet, so none is owned."
     note = f"Every set adds to the {counted(len(owned), 'family', 'families')} that you own"
     priced = [name for name in owned if name in asked.prices]
-    return f"{note}, so the price of {listed(priced)} is ignored." if priced else f"{note}."
+    return f"{note}, so no price counts for {listed(priced)}." if priced else f"{note}."

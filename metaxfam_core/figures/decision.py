@@ -13,7 +13,7 @@ from metaxfam_core.figures import style
 from metaxfam_core.figures.labels import FamilyLabel, counted, rounded, subset_label
 
 NO_FORECAST = "A forecast takes three labelled families."
-_MOST_FAMILIES = 20
+MOST_FAMILIES = 10
 
 
 def what_is_had(held: Holdings) -> str:
@@ -24,7 +24,8 @@ def what_is_had(held: Holdings) -> str:
 def what_can_be_got(held: Holdings) -> str:
     if not held.unlabelled:
         return "No family is left to buy, so this page shows what keeping to a few would give."
-    return f"Labels for {counted(len(held.unlabelled), 'more family', 'more families')}, at the prices below."
+    more = counted(len(held.unlabelled), "more family", "more families")
+    return f"Labels for {more}, at the prices below."
 
 
 def training_in_words(names: Sequence[str], family_label: FamilyLabel) -> str:
@@ -53,7 +54,7 @@ def forecast_in_words(table: pd.DataFrame, measure: Measure) -> str:
 
 def forecast_figure(table: pd.DataFrame, measure: Measure, family_label: FamilyLabel) -> Figure:
     """The families that are expected to do worst, and last a new one, against a constant guess."""
-    table = pd.concat([table[:-1].head(_MOST_FAMILIES), table[-1:]])
+    table = pd.concat([table[:-1].head(MOST_FAMILIES), table[-1:]])
     names, y = style.plain_labels(map(family_label, table.family)), np.arange(len(table))
     hover = [
         f"{name}: about {rounded(row.error)}, from {rounded(row.low)} to {rounded(row.high)}"

@@ -11,7 +11,7 @@ from metaxfam_core.api.forecasting import forecast_so_far
 from metaxfam_core.api.prices import read_prices
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.figures import labels
-from metaxfam_core.figures.decision import forecast_figure, purchase_in_words
+from metaxfam_core.figures.decision import MOST_FAMILIES, forecast_figure, purchase_in_words
 from metaxfam_core.study.plan import Plan
 from pages.components.pick.advice import SHOWN, basis_of
 from pages.components.pick.advising import Advice
@@ -19,7 +19,7 @@ from pages.components.shared.charts import chart, download
 from pages.components.shared.text import escape
 from pages.components.shared.training import train
 
-_MOST_UNSCROLLED = 7
+_MOST_UNSCROLLED = 15
 
 
 def price_list(asked: Asked, offered: list[str]) -> Asked:
@@ -38,7 +38,7 @@ def price_list(asked: Asked, offered: list[str]) -> Asked:
             key=key,
             hide_index=True,
             disabled=["family"],
-            height=280 if len(offered) > _MOST_UNSCROLLED else "auto",
+            height=560 if len(offered) > _MOST_UNSCROLLED else "auto",
             column_config={"price": st.column_config.NumberColumn(min_value=0)},
         )
     kept["now"] |= dict(zip(edited.family, edited.price, strict=True))
@@ -73,6 +73,9 @@ def forecast(plan: Plan) -> pd.DataFrame | None:
     if table is not None:
         target = plan.study.targets[0]
         figure = forecast_figure(table, plan.labelled.pool.kind_of(target).error, plan.family_label)
-        chart(figure, table, "forecast", escape(table.attrs["notes"][0]))
+        note = escape(table.attrs["notes"][0])
+        if len(table) > MOST_FAMILIES + 1:
+            note += f" These are the worst {MOST_FAMILIES} of {len(table) - 1} unlabelled families."
+        chart(figure, table, "forecast", note)
     train(plan, missing, "Leaving out each labelled family in turn.")
     return table

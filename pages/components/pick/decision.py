@@ -48,10 +48,12 @@ def show(dataset: str, lead: DeltaGenerator, row: DeltaGenerator, panel: DeltaGe
     pick = controls.choose_setting(dataset, row, panel)
     held = holdings(dataset, pick.target)
     summary.say(0, words.what_is_had(held), words.what_can_be_got(held))
-    gallery, purchase = st.container(), st.container()
+    purchase, gallery = st.container(), st.container()
+    if held.unlabelled:
+        gallery.header("Pick by hand among the labelled families")
     advised, expected = st.columns(2, gap="large")
     with advised:
-        st.header("What to do")
+        st.header("If you keep to a few of them" if held.unlabelled else "What to do")
         shortlist = st.container()
         with st.expander("More targets, another criterion, your own stand-in labels"):
             asked = controls.choose_question(pick)

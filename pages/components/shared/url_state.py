@@ -83,7 +83,8 @@ def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
     if view.is_arriving and (earlier := _left_with(name)):
         _show({k: earlier[k] for k in earlier if not view.query or k in always} | view.query)
     view.is_arriving = False
-    st.session_state.setdefault(_LEFT, {})[view.page, name] = view.query
+    if "dataset" in view.query:
+        st.session_state.setdefault(_LEFT, {})[view.page, name] = view.query
 
 
 def _left_with(dataset: str) -> Query:

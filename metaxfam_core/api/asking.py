@@ -65,7 +65,8 @@ def _needs_unlabelled_rows(asked: Asked, dataset: Dataset, owned: Sequence[str])
         return True
     in_owned = dataset.family_sizes[np.isin(dataset.families, owned)].sum()
     are_pilots = 2 * len(studied_rows(dataset, study.targets)) < in_owned
-    return bool(are_pilots or len(owned) <= study.budgets[0] < len(dataset.families))
+    is_usual = asked.criterion in (None, REHEARSAL.name)
+    return bool((are_pilots and is_usual) or len(owned) <= study.budgets[0] < len(dataset.families))
 
 
 def _first_estimate(asked: Asked, all_rows: bool) -> tuple[Question, Results]:

@@ -79,13 +79,15 @@ def studied(dataset: Dataset, targets: Sequence[str]) -> Dataset:
             f"it has {families}. {'Study each target alone' if are_apart else 'Add more labels'}."
         )
     alike = (t for t in dataset.targets if np.array_equal(studied_rows(dataset, [t]), rows))
-    return _part(dataset, rows, sorted({*targets, *alike}, key=list(dataset.targets).index))
+    return _part(
+        dataset, rows, sorted({*targets, *alike}, key=list(dataset.targets).index), targets[0]
+    )
 
 
 def every_row(dataset: Dataset, targets: Sequence[str]) -> Dataset:
     """For advice: all rows, with NaN for a missing label."""
     check_targets(dataset, targets)
-    return _part(dataset, np.arange(len(dataset.family_index)), list(dataset.targets))
+    return _part(dataset, np.arange(len(dataset.family_index)), list(dataset.targets), targets[0])
 
 
 def in_set_order(dataset: Dataset, rows: np.ndarray, target: str) -> np.ndarray:
@@ -131,12 +133,13 @@ def unknown_in(wanted: np.ndarray, training: np.ndarray) -> np.ndarray:
 
 
 @cached
-def _part(dataset: Dataset, rows: np.ndarray, targets: Sequence[str]) -> Dataset:
+def _part(dataset: Dataset, rows: np.ndarray, targets: Sequence[str], first: str) -> Dataset:
+    """Its `places` are those of the `first` target's labels."""
     orders = {target: in_set_order(dataset, rows, target) for target in targets}
     # Two orders differ only among rows with the same inputs, so one copy of those serves all.
     labels = {target: dataset.targets[target][order] for target, order in orders.items()}
     classes = {target: names for target, names in dataset.classes.items() if target in labels}
-    part = replace(dataset, places=None).take(orders[targets[0]])
+    part = replace(dataset, places=None).take(orders[first])
     return encoded(replace(part, targets=labels, classes=classes))
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score, root_mean_squared_error
 
 from metaxfam_core import Study, criterion, results
 from metaxfam_core.analysis import picks
-from metaxfam_core.analysis.advice.search import Aim
+from metaxfam_core.analysis.advice.question import Aim
 from metaxfam_core.analysis.fit_table import error_table
 from metaxfam_core.analysis.scores import scores_of
 from metaxfam_core.analysis.statistics.correlation import correlate
@@ -52,7 +52,7 @@ def test_scores_match_scikit_learn(study, score, test_families):
         "pooled_r2": r2_score(*np.concatenate(each, axis=1)),
         "worst_rmse": max(root_mean_squared_error(*pair) for pair in each),
     }
-    found = picks.real_score(read_study(plan, score), setting, subset)[0]
+    found = picks.real_scores(read_study(plan, score), setting, [subset])[subset][0]
     assert found == pytest.approx(expected[score])
 
 
@@ -176,9 +176,7 @@ def test_a_criterion_that_estimates_r2_is_put_in_the_units_of_rmse(study):
     plan = make_plan(study)
     labels = plan.labelled.pool.aimed_at("y").pilot_targets
     expected = max(np.mean((other - labels[0].mean()) ** 2) for other in labels[1:])
-    found = Aim(plan.labelled, plan.scope, "y", SCORES["worst_rmse"]).costs(
-        built_in_criteria()["label_shift"], [(0,)]
-    )
+    found = Aim(plan, "y", SCORES["worst_rmse"]).costs(built_in_criteria()["label_shift"], [(0,)])
     assert found == pytest.approx([expected], rel=1e-5)
 
 

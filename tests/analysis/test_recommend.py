@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from metaxfam_core import Study, UserError, criterion, import_arrays, recommend, results, run
-from metaxfam_core.analysis.advice.search import Question, cheapest
+from metaxfam_core.analysis.advice.question import Question
+from metaxfam_core.analysis.advice.search import cheapest, is_exhaustive
 from metaxfam_core.analysis.scores import SCORES
 from metaxfam_core.criteria.registry import built_in_criteria
 from metaxfam_core.study.plan import make_plan
@@ -62,8 +63,8 @@ def test_the_search_comes_close_to_trying_everything(dataset, budget):
     plan, probe = make_plan(Study(dataset)), built_in_criteria()["pilot_probe"]
     question = Question(plan, SCORES["worst_r2"], probe)
     everything = [cost for _, cost in cheapest(question, budget, top=1000)]
-    assert question.is_exhaustive(budget)
-    assert not question.is_exhaustive(budget, work=1_800)
+    assert is_exhaustive(question, budget)
+    assert not is_exhaustive(question, budget, work=1_800)
     assert cheapest(question, budget, work=1_800)[0][1] <= np.quantile(everything, 0.05)
 
 
@@ -76,16 +77,20 @@ def test_a_partial_search_says_so():
 
 
 def test_real_scores_outrank_the_estimate_unless_a_criterion_is_named(dataset, inline):
-    before = recommend(dataset, "y", 2)
+    before = recommend(dataset, "y", 2, criterion="pilot_probe")
     run(study := Study(dataset, ["y"], ["ridge"]), progress=False)
     real = results(study, "scores", "mean_r2").sort_values("score", ascending=False)
-    table = recommend(dataset, "y", 2, score="mean_r2")
+    table = recommend(dataset, "y", 2, score="mean_r2", models="ridge")
+    assert set(table.basis) == {"real scores"}
     assert table.families.tolist() == real.families[:10].tolist()
     assert table.percentile[0] == 100
     barred = table.families[0][0]
-    assert all(barred not in each for each in recommend(dataset, "y", 2, exclude=barred).families)
-    assert recommend(dataset, "y", 2, criterion="pilot_probe").families.equals(before.families)
-    assert "percentile" not in recommend(dataset, ["y", "z"], 2)
+    others = recommend(dataset, "y", 2, exclude=barred, models="ridge")
+    assert all(barred not in each for each in others.families)
+    assert recommend(dataset, "y", 2, criterion="pilot_probe", models="ridge").families.equals(
+        before.families
+    )
+    assert "percentile" not in recommend(dataset, ["y", "z"], 2, models="ridge")
 
 
 def test_redrawn_pilots_swap_alike_families_and_never_take_useless_ones():
@@ -94,7 +99,7 @@ def test_redrawn_pilots_swap_alike_families_and_never_take_useless_ones():
     x = np.array([-6, 6, 0, 0, 0, 0, 0])[family] + random.normal(size=630)
     inputs = np.column_stack([x, random.normal(size=630)])
     import_arrays(inputs, {"y": x**2 + random.normal(size=630)}, [f"f{i}" for i in family], "ends")
-    table = recommend("ends", "y", 2, test_families=["f6"], top=15)
+    table = recommend("ends", "y", 2, test_families=["f6"], top=15, criterion="pilot_probe")
     stays = {
         f: s for row in table.itertuples() for f, s in zip(row.families, row.stays, strict=True)
     }
@@ -103,13 +108,15 @@ def test_redrawn_pilots_swap_alike_families_and_never_take_useless_ones():
     assert min(stays[name] for name in ("f2", "f3", "f4", "f5")) < 1
 
 
-def test_several_targets_count_alike_in_any_unit():
+@pytest.mark.parametrize("name", ["pilot_probe", "rehearsal"])
+def test_several_targets_count_alike_in_any_unit(name, inline):
     data = table_dataset()
     saved(data)
     saved(replace(data, name="big", targets={"y": data.targets["y"] * 1e6, "z": data.targets["z"]}))
-    small, big = (recommend(name, ["y", "z"], 2, score="worst_rmse") for name in ("toy", "big"))
+    asked = {"budget": 2, "score": "worst_rmse", "criterion": name, "models": "ridge"}
+    small, big = (recommend(each, ["y", "z"], **asked) for each in ("toy", "big"))
     assert small.families.equals(big.families)
-    assert not small.families.equals(recommend("toy", "y", 2, score="worst_rmse").families)
+    assert not small.families.equals(recommend("toy", "y", **asked).families)
 
 
 @pytest.mark.parametrize(

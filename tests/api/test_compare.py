@@ -105,7 +105,7 @@ def test_mistakes_are_named(arguments, message):
 def test_the_curve_agrees_with_compare_and_the_verdict_with_its_numbers():
     plan = make_plan(mx.Study(saved(DATA), ["y"], ["ridge"]))
     read = read_study(plan, source=Source.POOL)
-    asked = read, read.settings[0], (), picks.curve_search(read, "y", ()).result()
+    asked = read, read.settings[0], (), (), picks.curve_search(read, "y", (), ()).result()
     curve, ([request], _) = picks.budget_curve(*asked)
     assert curve.empty
     run_to_end(plan, request)
@@ -113,10 +113,12 @@ def test_the_curve_agrees_with_compare_and_the_verdict_with_its_numbers():
     assert not any(missing)
     curve = curve.set_index(["choice", "budget"])
     chosen = curve.loc["recommended", 2]
-    assert chosen.families == mx.recommend("toy", "y", 2).families[0]
+    first = mx.recommend("toy", "y", 2, criterion="pilot_probe", models="ridge")
+    assert chosen.families == first.families[0]
     table = mx.compare("toy", "y", chosen.families, "ridge")
     assert chosen.rmse == table.rmse[0]
-    assert "in real fits" in mx.recommend("toy", "y", 2).attrs["notes"][-1]
+    again = mx.recommend("toy", "y", 2, criterion="pilot_probe", models="ridge")
+    assert "in real fits" in again.attrs["notes"][-1]
     singles = [mx.compare("toy", "y", name, "ridge").rmse[0] for name in DATA.families]
     assert curve.rmse["best", 1] == min(singles)
     assert curve.rmse["typical", 1] == sorted(singles)[3]

@@ -86,14 +86,14 @@ def test_it_keeps_to_the_rules_and_the_budget():
         mx.recommend("sites", "y")
 
 
-def test_criteria_that_see_inputs_aim_at_a_family_with_no_label():
+def test_criteria_that_see_inputs_aim_at_a_family_with_no_label(inline):
     aimed = {"budget": 2, "test_families": "f4"}
     expected = mx.recommend(with_labels(TABLE.index >= 0), "y", criterion="mmd", **aimed)
     name = with_labels(TABLE.site != "f4")
     assert mx.recommend(name, "y", criterion="mmd", **aimed).equals(expected)
-    assert "Nearest neighbour" in mx.recommend(name, "y", **aimed).attrs["notes"][0]
+    assert "rehearsed 10 subsets" in mx.recommend(name, "y", **aimed).attrs["notes"][0]
     assert "leaves out 1 family" in " ".join(mx.recommend(name, "y", 2).attrs["notes"])
-    with pytest.raises(mx.UserError, match=r"too few in 'f4'. These criteria need none: mmd"):
+    with pytest.raises(mx.UserError, match=r"needs labels.*These criteria need none: mmd"):
         mx.recommend(name, "y", criterion="pilot_probe", **aimed)
 
 

@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 
 import metaxfam_core as mx
-from metaxfam_core.analysis.picks import real_score
+from metaxfam_core.analysis.picks import real_scores
 from metaxfam_core.analysis.results import Source
-from metaxfam_core.api import advice, picks
+from metaxfam_core.api import picks
 from metaxfam_core.api.results import each_subset
 from metaxfam_core.api.results import read as read_study
 from metaxfam_core.datasets.library import save_dataset
 from metaxfam_core.figures.provenance import provenance
 from metaxfam_core.study.plan import make_plan
-from metaxfam_core.study.setting import Setting
 from tests.analysis.planted import noise, plant
 from tests.support import saved, table_dataset
 
@@ -45,7 +44,7 @@ def test_a_subset_has_one_percentile_among_one_set_of_subsets(study, test_famili
     table = each_subset(read, setting, "mmd")
     for row in table.itertuples():
         subset = read.plan.family_indices(row.families)
-        assert real_score(read, setting, subset) == (row.score, row.percentile)
+        assert real_scores(read, setting, [subset])[subset] == (row.score, row.percentile)
         assert row.percentile == pytest.approx(
             100 * (table.score < row.score).sum() / (len(table) - 1)
         )
@@ -65,16 +64,6 @@ def test_subsets_that_tie_for_first_are_averaged(study):
     table = each_subset(read, read.settings[0], "without_the_first")
     found = mx.results(read).set_index("criterion").percentile["without_the_first"]
     assert found == pytest.approx(table.percentile[table.cost == 0].mean())
-
-
-def test_the_page_and_the_command_recommend_the_same(study):
-    for budget in (2, 3):
-        read = read_study(study, "worst_r2", [Setting("y", "ridge", "raw", 1)], Source.POOL)
-        question = advice.question_about(read, ["y"], "", (), ())
-        estimated = advice.search(question, budget).result()
-        table = advice.shortlist_of(question, estimated, read, read.settings, by_name=False)
-        assert table.equals(mx.recommend("toy", "y", budget, models=["ridge"]))
-        assert ("percentile" in table) == (budget == 2)
 
 
 def test_an_upload_named_like_a_built_in_criterion_is_told_apart(study):

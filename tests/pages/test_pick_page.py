@@ -111,9 +111,10 @@ def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
     visit(page, f"{server.url}/pick?dataset={name}&models=ridge&families=f0&families=f1")
     expect(lead).to_contain_text("The same 60 labels")
     table = mx.compare(name, "y", ["f0", "f1"], "ridge")
-    expect(lead).to_contain_text(f"from {rounded(table.rmse[0])} to {rounded(table.rmse[3])}")
+    expect(lead).to_contain_text(f"give {table.rmse[3] / table.rmse[0]:.2f}× the pick's")
+    expect(page.locator(".decision")).to_contain_text(f"RMSE of {rounded(table.rmse[0])}")
     expect(page.locator(".headline strong")).to_have_text(rounded(table.rmse[0]))
-    expect(chart(page, "budgets")).to_contain_text("Recommended (estimate)")
+    expect(chart(page, "budgets")).to_contain_text("First estimate")
     page.get_by_role("button", name="Pin this pick").click()
     pin = page.locator(".st-key-pin-0-1")
     expect(pin).to_contain_text(f"RMSE {rounded(table.rmse[0])}")
@@ -138,9 +139,10 @@ def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
     select(page, "Score on", "f1")
     expect(pin).to_contain_text("kept out of training")
     expect(page.get_by_text("This view has no")).to_have_count(0)
+    expect(page.get_by_text("Your pick has lost f1")).to_be_visible()
+    expect(page.locator(PICKED)).to_have_text(["f0"])
     choose(page, "f5")
     select(page, "Never train on", "f2")
-    page.get_by_text("Required families").click()
     select(page, "Must train on", "f4")
     best = mx.recommend(name, "y", 2, "f4", "f2", "f1", models="ridge").families[0]
     expect(page.get_by_text(f"Recommended: {' + '.join(best)}")).to_be_visible()
@@ -154,6 +156,48 @@ def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
     page.get_by_test_id("stTopNavLink").get_by_text("Pick").click()
     expect(pin).to_be_visible()
     assert query(page) == before
+    select(page, "Dataset", "Shifted digits")
+    expect(pin).to_have_count(0)
+    select(page, "Dataset", name)
+    expect(pin).to_be_visible()
+    assert query(page) == before
+
+
+def test_it_opens_on_the_advice_and_says_what_to_buy_and_expect(server, page):
+    table, owned = plant_table(210, sites=7), ["site A", "site B", "site C", "site D"]
+    table["wear"] = table.wear.where(table.site.isin(owned))
+    mx.import_data(table, "quotes", "site", "wear")
+    visit(page, f"{server.url}/pick?dataset=quotes&models=ridge")
+    summary, ridge = page.locator(".decision"), {"models": "ridge", "progress": False}
+    expect(summary).to_contain_text("4 labelled families, with 120 labels")
+    new = mx.forecast("quotes", "wear", model="ridge", progress=False).iloc[-1]
+    expect(summary).to_contain_text(f"{rounded(new.low)} to {rounded(new.high)} on a new family")
+    expect(page.locator(PICKED)).to_have_text(
+        mx.recommend("quotes", "wear", 2, **ridge).families[0]
+    )
+    expect(page.get_by_text(re.compile("Rehearsing|Trying single|Filling in"))).to_have_count(0)
+
+    def first_price():
+        settle(page)
+        return downloaded(page, "prices").price[0]
+
+    grid = page.locator(".st-key-prices canvas").first
+    grid.scroll_into_view_if_needed()
+    box = grid.bounding_box()
+    page.mouse.dblclick(box["x"] + 0.8 * box["width"], box["y"] + 52)
+    page.locator(".gdg-input, #portal input").first.fill("7.5")
+    page.keyboard.press("Enter")
+    wait_until(lambda: first_price() == 7.5)
+    page.get_by_role("spinbutton", name="To spend").fill("9")
+    page.keyboard.press("Enter")
+    prices = downloaded(page, "prices")
+    best = mx.recommend("quotes", "wear", prices=prices, spend=9, **ridge).iloc[0]
+    expect(summary).to_contain_text(f"Buy {' + '.join(best.families)}, for {best.price:g}.")
+
+    visit(page, f"{server.url}/criteria?dataset=quotes&models=ridge")
+    page.get_by_role("button", name="Run now").click()
+    page.get_by_role("button", name="Rehearse (").click()
+    expect(chart(page, "leaderboard")).to_contain_text("Rehearsal")
 
 
 def test_from_a_table_with_no_labels_to_predictions(server, page, tmp_path):

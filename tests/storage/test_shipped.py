@@ -13,6 +13,7 @@ from metaxfam_core.storage import fit_files
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.rows import Rows
 from metaxfam_core.study.spec import built_in_studies, read_study
+from metaxfam_core.study.stand_ins.teacher import taught_labels
 from metaxfam_core.study.subsets import first_subsets
 from tests.execution.rig import fitted_here
 
@@ -53,13 +54,25 @@ def test_shipped_fits_follow_from_the_cells(from_cells, model, preprocessing, to
     assert (np.median(gaps) if model == "cnn" else gaps.max()) < tolerance, STALE
 
 
+def test_shipped_rehearsals_follow_from_the_pilot():
+    plan = make_plan(mx.Study("shifted-digits"))
+    pool, shipped = plan.labelled.pool.aimed_at("digit"), plan.stand_in.labels("digit")
+    taught = taught_labels(pool, pool.pilot_rows, pool.pilot_labels["digit"])
+    assert np.mean(taught == shipped) > 0.99, STALE
+    series, rows = plan.series("digit", "knn", "raw", 0, rehearsed=True), Rows((0, 1))
+    stored = fit_files.shipped().results[series.prefix()][rows.key]
+    np.testing.assert_allclose(fitted_here(plan, series, rows).totals, stored, err_msg=STALE)
+
+
 def test_shipped_costs_follow_from_the_cells(from_cells, home):
     plan, labelled = from_cells
     subsets = first_subsets(plan.scope.families, 2, 5)
     read = read_results(make_plan(read_study(f"{plan.study.dataset}-pairs")), Source.SHIPPED)
     shipped = {name: read.costs(name, read.settings[0]).values for name in read.criteria}
     assert not (home / "tables").exists(), STALE
-    for name, criterion in read.criteria.items():
+    assert np.isfinite(shipped.pop("rehearsal")).all(), STALE
+    for name in shipped:
+        criterion = read.criteria[name]
         found = cost_matrix(criterion, labelled.pool.aimed_at("C11"), subsets)
         np.testing.assert_allclose(found, shipped[name][:5], rtol=1e-3, atol=1e-4, err_msg=STALE)
 

@@ -38,11 +38,8 @@ def cheapest(
 ) -> list[tuple[Subset, float]]:
     """The best subsets that the search found, each with its cost."""
     least = max(1, len(question.required))
-    if (
-        not least
-        <= budget
-        <= (most := min(len(question.allowed), question.plan.scope.largest_budget))
-    ):
+    most = min(len(question.allowed), question.plan.scope.largest_budget)
+    if not least <= budget <= most:
         raise UserError(
             f"A budget of {budget} is impossible with {len(question.required)} required and "
             f"{len(question.allowed)} allowed families. Allowed: {least} to {most}."

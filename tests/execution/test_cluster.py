@@ -79,12 +79,12 @@ def test_a_cluster_gives_the_local_scores_and_gets_the_data_once(rig, address):
 
         return Pool.arrivals, [name for name in dask_worker.plugins if "metaxfam" in name]
 
-    study = replace(rig.study, seeds=(0, 1))
+    study = replace(rig.study, seeds=(0, 1), criteria=("rehearsal",))
     with Client(address, set_as_default=False) as client:
         client.run(count_arrivals)
         run(study, scheduler=address, progress=False)
         assert list(client.run(arrivals_and_plugins).values()) == [(1, []), (1, [])]
-    assert len(rig.fitted()) == 2 * FITS
+    assert len(rig.fitted()) == 3 * FITS
     assert stored(study) == undisturbed(study)
 
 

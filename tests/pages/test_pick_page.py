@@ -177,20 +177,19 @@ def test_it_opens_on_the_advice_and_says_what_to_buy_and_expect(server, page):
     )
     expect(page.get_by_text(re.compile("Rehearsing|Trying single|Filling in"))).to_have_count(0)
 
-    def first_price():
-        settle(page)
-        return downloaded(page, "prices").price[0]
-
     grid = page.locator(".st-key-prices canvas").first
     grid.scroll_into_view_if_needed()
     box = grid.bounding_box()
     page.mouse.dblclick(box["x"] + 0.8 * box["width"], box["y"] + 52)
     page.locator(".gdg-input, #portal input").first.fill("7.5")
     page.keyboard.press("Enter")
-    wait_until(lambda: first_price() == 7.5)
+    expect(grid.get_by_text("7.5")).to_be_attached()
+    expect(page.get_by_text("rehearsed 2 subsets")).to_be_visible()
+    settle(page)
+    prices = downloaded(page, "prices")
+    assert prices.price.tolist() == [7.5, 1, 1]
     page.get_by_role("spinbutton", name="To spend").fill("9")
     page.keyboard.press("Enter")
-    prices = downloaded(page, "prices")
     best = mx.recommend("quotes", "wear", prices=prices, spend=9, **ridge).iloc[0]
     expect(summary).to_contain_text(f"Buy {' + '.join(best.families)}, for {best.price:g}.")
 

@@ -3,14 +3,19 @@
 import streamlit as st
 
 from metaxfam_core.api.studies import never_wait
-from pages.components.shared.frame import explaining_mistakes, noting_unknown_names, set_up_page
+from pages.components.shared.frame import (
+    explaining_mistakes,
+    noting_unknown_names,
+    scroll_to_the_chart_in_question,
+    set_up_page,
+)
 from pages.components.shared.privacy import keep_to_this_machine
 from pages.components.shared.url_state import begin_view
 from pages.components.shared.warm_up import warm_up
 
 WIDEST_PAGE = 1256
 PAGES = {
-    "finding": (":material/auto_stories:", "The result, step by step."),
+    "finding": (":material/auto_stories:", "The result, in five scenes."),
     "criteria": (":material/leaderboard:", "Which criteria hold up, under which settings."),
     "check": (":material/fact_check:", "Judge criteria from a table of results alone."),
     "pick": (":material/grid_view:", "Choose training families by hand, and see how they do."),
@@ -31,6 +36,7 @@ def main() -> None:
     column = st.container(horizontal_alignment="center").container(width=WIDEST_PAGE)
     with column, noting_unknown_names(), explaining_mistakes():
         page.run()
+    scroll_to_the_chart_in_question()
 
 
 # As an App, a first visit straight to a sub-page still goes through `main`.

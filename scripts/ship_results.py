@@ -18,11 +18,11 @@ from metaxfam_core.analysis.advice.curve import curve_points, recommended_subset
 from metaxfam_core.analysis.advice.question import question_on
 from metaxfam_core.analysis.advice.search import single_changes
 from metaxfam_core.analysis.results import Source
-from metaxfam_core.api import browsing, picks, views
+from metaxfam_core.api import browsing, finding, picks
 from metaxfam_core.api.advice import advising
 from metaxfam_core.api.asking import Asked
 from metaxfam_core.api.results import read
-from metaxfam_core.datasets.library import BUILT_IN, load_dataset
+from metaxfam_core.datasets.library import BUILT_IN, BUILT_IN_CELLS, load_dataset
 from metaxfam_core.execution.attended import run_to_end
 from metaxfam_core.execution.queue import Request
 from metaxfam_core.storage import cache, fit_files, fit_store, workspace
@@ -37,14 +37,14 @@ _REHEARSED = (
     "metaxfam22-deduplicated",
     "metaxfam-d-pairs",
     "shifted-digits-pairs",
+    "gapminder-pairs",
 )
 _PICK_SIZES = (2, 3, 4)
-# The CNN is slow, so only the curve that Finding reads is shipped.
-_WITH_CNN_CURVE = ("metaxfam-d", "C22")
 
 
 def every_target() -> list[tuple[str, str]]:
-    return [(name, each) for name in BUILT_IN for each in load_dataset(name).classes or TARGETS]
+    own = {name: load_dataset(name).targets for name in BUILT_IN if name not in BUILT_IN_CELLS}
+    return [(name, each) for name in BUILT_IN for each in own.get(name, TARGETS)]
 
 
 def ship_fits() -> None:
@@ -75,7 +75,7 @@ def advice_requests() -> Iterator[Request]:
         recommended = plan.family_indices(mx.recommend(name, target, 2).families[0])
         for setting in results.settings:
             rows = list(alternatives(plan, recommended).values())
-            if setting.model != "cnn" or (name, target) == _WITH_CNN_CURVE:
+            if setting.model == "forest":
                 points = curve_points(results, setting, question, recommended_subsets(question))
                 rows += [each for *_, each in points]
             yield Request(Study(name, (target,), (setting.model,)), tuple(dict.fromkeys(rows)))
@@ -89,7 +89,8 @@ def advice_requests() -> Iterator[Request]:
 def ship_tables() -> None:
     for name in built_in_studies():
         mx.results(name)
-    list(views.finding()[1])
+    finding.scenes()
+    finding.doubts()
     for (name, target), size in product(every_target(), _PICK_SIZES):
         results = read(Study(name))
         begun = advising(Asked(Study(name, (target,), ("forest",), budgets=(size,))))

@@ -22,7 +22,8 @@ def started(function: Callable[..., Any], *arguments: Any) -> Job:
 
 def started_on(function: Callable[..., Any], dataset: str, *arguments: Any, **named: Any) -> Job:
     """For a public function of a dataset's name. It runs again once that names other data."""
-    state = file_state(dataset_path(dataset))
+    path = dataset_path(dataset)
+    state = path.exists() and file_state(path)
     return started(_call, state, function, (dataset, *arguments), tuple(named.items()))
 
 

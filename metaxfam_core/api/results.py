@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Readable = StudyLike | Results
+_USUAL = None, "spearman"
 
 
 def read(
@@ -129,8 +130,11 @@ def figure(
 
 
 def report_html(study: Readable, score: str | None = None, correlation: str = "spearman") -> str:
+    from metaxfam_core.api import finding
     from metaxfam_core.figures import report
 
+    if study == "finding" and not Path("finding").is_file() and (score, correlation) == _USUAL:
+        return finding.scenes()
     with _reading(study, score, correlation) as found:
         return report.report_html(found)
 
@@ -138,7 +142,7 @@ def report_html(study: Readable, score: str | None = None, correlation: str = "s
 def write_report(
     study: Readable, path: str | Path, score: str | None = None, correlation: str = "spearman"
 ) -> Path:
-    """One HTML page that needs no network."""
+    """One HTML page that needs no network. The built-in study `finding` gives the five scenes."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise UserError(f"Cannot write {path}. Allowed: a .html file, which a browser can print.")
     return workspace.write_bytes(Path(path), report_html(study, score, correlation).encode())

@@ -1,6 +1,6 @@
 """What a page can show of a dataset, what is missing from it, and where its scores came from."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from metaxfam_core.analysis.fit_table import errors
 from metaxfam_core.analysis.picks import picked_error
-from metaxfam_core.analysis.results import Results, Source, rankable_settings, read_results
+from metaxfam_core.analysis.results import Results, Source, rankable_settings
 from metaxfam_core.analysis.scores import Score, scores_of
 from metaxfam_core.analysis.verdicts import MOST_COPIES, copied_share
 from metaxfam_core.api.progress import queued_studies
@@ -17,9 +17,6 @@ from metaxfam_core.cells.material import STIFFNESS_NAMES
 from metaxfam_core.datasets import parts
 from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.execution.backends import fit_once
-from metaxfam_core.figures.finding.parts import Step, Story
-from metaxfam_core.figures.finding.story import STEPS
-from metaxfam_core.storage.cache import cached
 from metaxfam_core.storage.plugins import launch_plugins
 from metaxfam_core.study.keys import Fit
 from metaxfam_core.study.listing import read_list
@@ -32,11 +29,6 @@ from metaxfam_core.study.stand_ins.sources import COARSE
 _REFITTED_SUBSETS = 3
 _MOST_STAND_INS = 300
 ALL = "all"
-
-
-def finding() -> tuple[Story, Iterator[Step]]:
-    """From the shipped results and the built-in criteria alone. Each step is told when reached."""
-    return _story(), filter(None, map(_told, STEPS))
 
 
 def studies_of(dataset: str) -> dict[str, tuple[str, Study]]:
@@ -146,18 +138,6 @@ def refits_table(results: Results) -> pd.DataFrame:
             records.append((setting.model, plan.family_names(subset), *score.value(np.array(pair))))
     table = pd.DataFrame(records, columns=["model", "families", "stored", "refitted"])
     return table.assign(same=(table.stored - table.refitted).abs() <= 1e-6 * table.stored.abs())
-
-
-@cached
-def _story() -> Story:
-    return {
-        name: read_results(make_plan(each), Source.SHIPPED) for name, each in _built_in().items()
-    }
-
-
-@cached
-def _told(tell: Callable[[Story], Step | None]) -> Step | None:
-    return tell(_story())
 
 
 def _built_in() -> dict[str, Study]:

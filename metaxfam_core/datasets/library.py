@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from metaxfam_core.datasets import gapminder
 from metaxfam_core.datasets.dataset import Dataset, Given, PackedCells
 from metaxfam_core.errors import UserError, unknown_name
 from metaxfam_core.storage import workspace
@@ -12,22 +13,26 @@ from metaxfam_core.storage.archive import read_archive, write_archive
 from metaxfam_core.storage.cache import cached, file_state
 
 BUILT_IN_CELLS = ("metaxfam22", "metaxfam-d")
-BUILT_IN = (*BUILT_IN_CELLS, "shifted-digits")
+BUILT_IN = (*BUILT_IN_CELLS, "shifted-digits", gapminder.NAME)
 BUILT_IN_FOLDER = Path(__file__).parent / "built_in"
 
 
 def dataset_names() -> list[str]:
-    return [*BUILT_IN, *sorted(path.stem for path in workspace.folder("datasets").glob("*.npz"))]
+    own = sorted(path.stem for path in workspace.folder("datasets").glob("*.npz"))
+    return list(dict.fromkeys([*BUILT_IN, *own]))
 
 
 def dataset_path(name: str) -> Path:
+    """The user's file comes first, since it may be older than a built-in dataset of its name."""
     if name not in dataset_names():
         raise unknown_name("dataset", name, dataset_names())
-    return (BUILT_IN_FOLDER if name in BUILT_IN else workspace.folder("datasets")) / f"{name}.npz"
+    own = workspace.folder("datasets") / f"{name}.npz"
+    return BUILT_IN_FOLDER / own.name if name in BUILT_IN and not own.exists() else own
 
 
 def load_dataset(name: str) -> Dataset:
-    path = dataset_path(name)
+    if not (path := dataset_path(name)).exists() and name == gapminder.NAME:
+        return gapminder.gapminder()
     return _read(path, file_state(path))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from metaxfam_core.analysis.families import decider
 from metaxfam_core.analysis.floor import floor_table
-from metaxfam_core.analysis.rankings import correlations
+from metaxfam_core.analysis.rankings import correlations, criteria_table
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.analysis.statistics.relabelling import FEWEST_FAMILIES
 from metaxfam_core.analysis.statistics.rule import NOTHING_LEARNED
@@ -17,6 +17,7 @@ from metaxfam_core.figures import labels
 from metaxfam_core.figures.labels import Names, joined, number, span
 
 _MOST_NAMED = 4
+_STRONG = 0.5
 # The tables that say something of criteria.
 _JUDGING = ("criteria", "verdicts", "overall", "comparisons", "effects", "differences")
 
@@ -137,6 +138,23 @@ def answer(results: Results) -> list[tuple[str, str]]:
             f"{_some(names)}. {_strength(results, rows) * (verdict == 'holds')}".strip()
         )
     return list(lines.items())
+
+
+def by_model(results: Results, criterion: str) -> str:
+    """What one criterion's signal is worth, with its mean ρ under each model."""
+    table = criteria_table(results)
+    rhos = table[table.criterion == criterion].groupby("model", sort=False).rho.mean().dropna()
+    if nothing_learned(results) or len(rhos) < 2:
+        return ""
+    names, judged = Names.of(results), verdicts_table(results).set_index("criterion").loc[criterion]
+    label, strength = names.criteria[criterion], "strong" if judged.rho >= _STRONG else "weak"
+    if "model" in judged.changes_with:
+        reading = f"{label}'s best figure belongs to one model, {names.model(rhos.idxmax())}"
+    elif judged.verdict == "holds":
+        reading = f"{label} carries a {strength} signal under more than one model"
+    else:
+        reading = f"{label}, by model"
+    return f"{reading}: {', '.join(f'{names.model(m)} {number(rho)}' for m, rho in rhos.items())}."
 
 
 def cautions(results: Results) -> list[str]:

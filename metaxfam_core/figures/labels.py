@@ -22,7 +22,7 @@ from metaxfam_core.study.setting import Setting
 FamilyLabel = Callable[[str], str]
 
 GLOSSARY = {
-    "family": "A group of related rows, such as all cells with a round hole.",
+    "family": "A domain: a group of related rows, such as all cells with a round hole.",
     "subset": "The families that a model is trained on. It is scored on the others.",
     "budget": "The number of families in a subset.",
     "criterion": "A cheap number, known before training, that claims to rank the subsets.",
@@ -58,6 +58,7 @@ _DATASETS = {
     "metaxfam22": "MetaXFam-22 (with duplicates)",
     "metaxfam-d": "MetaXFam-D (no duplicates)",
     "shifted-digits": "Shifted digits",
+    "gapminder-life": "Gapminder (a real table)",
 }
 _SHORT_MODELS = {"forest": "Forest", "knn": "kNN", "boosting": "Boosting"}
 

@@ -8,7 +8,7 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from metaxfam_core.figures import style
-from metaxfam_core.figures.labels import FamilyLabel, Names, number, rounded, subset_label
+from metaxfam_core.figures.labels import Names, number, rounded, subset_label
 from metaxfam_core.figures.style import plain
 
 
@@ -20,30 +20,6 @@ def cost_figure(
     ranked = ranked.sort_values("rank")
     title = f"Rank by {plain(criterion, 30)} (1 is its first pick)"
     return _score_figure(ranked, title, names, model, selected)
-
-
-def spread_of_scores_figure(table: pd.DataFrame, names: Names, model: str) -> Figure:
-    ranked = table.sort_values("percentile", ascending=False).assign(rank=range(1, len(table) + 1))
-    return _score_figure(ranked, "Subsets, from best to worst", names, model, None)
-
-
-def two_rankings_figure(
-    table: pd.DataFrame, first: str, second: str, family_label: FamilyLabel
-) -> Figure:
-    """Each subset's percentile under two settings, in the columns `first` and `second`."""
-    shown = style.thinned(table)
-    hover = [
-        f"<b>{plain(subset_label(names, family_label))}</b><br>"
-        f"{plain(first)}: {a:.0f}<br>{plain(second)}: {b:.0f}"
-        for names, a, b in zip(shown.families, shown[first], shown[second], strict=True)
-    ]
-    marker = {"color": style.ACCENT, "size": 7, "opacity": 0.6}
-    return style.figure(
-        [style.line([0, 100], [0, 100]), style.points(shown[first], shown[second], hover, marker)],
-        400,
-        xaxis=style.axis(f"Percentile under {plain(first)} (100 is best)", range=[-3, 103]),
-        yaxis=style.axis(f"Percentile under {plain(second)}", range=[-3, 103]),
-    )
 
 
 def pair_map_figure(table: pd.DataFrame, names: Names, picked: Sequence[str] = ()) -> Figure:

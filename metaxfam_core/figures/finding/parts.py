@@ -1,41 +1,20 @@
-"""What a step of the story is, and the phrases and links that steps share."""
+"""What the scenes and the doubts share: the settings that they tell of, and links to those."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
-from plotly.graph_objects import Figure
 
 from metaxfam_core.analysis import published
 from metaxfam_core.analysis.rankings import criteria_table
 from metaxfam_core.analysis.results import Results
-from metaxfam_core.analysis.statistics.jackknife import Estimate
-from metaxfam_core.figures.labels import number, span
 from metaxfam_core.study.setting import Setting
 
 FOREST = Setting("C22", "forest", "raw", 2)
 CNN = FOREST._replace(model="cnn")
-RHO_AXIS = "ρ: how well it ranks the subsets"
-_SLIGHT_CHANGE = 0.05
 # The built-in studies' shipped results, by name.
 Story = Mapping[str, Results]
-
-
-@dataclass(frozen=True)
-class Step:
-    """`text` and `published` are HTML. `view` is the query of the same view on `page`."""
-
-    name: str
-    title: str
-    text: str
-    figure: Figure
-    table: pd.DataFrame
-    view: dict[str, list[str]]
-    published: str = ""
-    note: str = ""
-    families: Sequence[str] = ()
-    page: str = "criteria"
 
 
 def records(results: Results, criteria: Sequence[str], settings: Sequence[Setting]) -> pd.DataFrame:
@@ -49,22 +28,10 @@ def with_published(results: Results, settings: Sequence[Setting]) -> pd.DataFram
     return records(results, ["mmd"], settings).assign(published=known)
 
 
-def spread(values: Collection[float]) -> str:
-    return span(min(values), max(values))
-
-
-def moves(before: float, after: float, plural: bool = False) -> str:
-    verb = "move" if abs(after - before) < _SLIGHT_CHANGE else "rise" if after > before else "fall"
-    return f"{verb}{'' if plural else 's'} from {number(before)} to {number(after)}"
-
-
-def paired(gap: Estimate) -> str:
-    return f"a paired difference of {number(gap.value)} ({span(gap.low, gap.high)})"
-
-
-def view_of(results: Results, settings: Sequence[Setting], **more: str) -> dict[str, list[str]]:
+def link_to(results: Results, settings: Sequence[Setting], chart: str, **more: str) -> str:
+    """The address of that chart on the Criteria page, below the dashboard's own."""
     study = results.plan.study
     columns = (list(dict.fromkeys(map(str, column))) for column in zip(*settings, strict=True))
     grid = dict(zip(("targets", "models", "preprocessing", "budgets"), columns, strict=True))
     chosen = {"dataset": study.dataset, "study": study.id, "score": results.score.name} | more
-    return grid | {name: [value] for name, value in chosen.items()}
+    return f"criteria?{urlencode(grid | chosen | {'at': chart}, doseq=True)}"

@@ -15,14 +15,15 @@ from pages.components.shared import url_state
 from pages.components.shared.text import escape
 
 _ASKS = (
-    "Does it find the best training subset for one family that you name?",
+    "Does it find the best training subset for a typical family, taken one at a time?",
     "Does it find the subset that does best on all the unseen families at once?",
 )
 
 
 def show_answers(results: Results) -> None:
     questions = answers.both_questions(results)
-    cards = []
+    usual = list(results.criteria)[:1]
+    cards, [followed, *_] = [], url_state.read("criterion", results.criteria, usual) or usual
     for asks, (title, asked) in zip(_ASKS, questions.items(), strict=True):
         lines = "".join(
             f'<dt style="color:{VERDICT_COLOURS[verdict]}" title="{VERDICTS[verdict]}">'
@@ -32,6 +33,7 @@ def show_answers(results: Results) -> None:
         notes = html.escape(" ".join([answers.scope(asked), *answers.cautions(asked)]))
         cards.append(
             f'<div class="answer"><h3>{title}</h3><p>{asks}</p><dl>{lines}</dl>'
+            f"<p class='followed'>{html.escape(answers.by_model(asked, followed))}</p>"
             f"<small>{notes}</small></div>"
         )
     st.html(f'<div class="answers">{"".join(cards)}</div>')

@@ -16,6 +16,7 @@ from metaxfam_core.study.setting import Setting
 from pages.components.shared import url_state
 from pages.components.shared.choices import (
     choose_correlation,
+    choose_dataset,
     choose_score,
     choose_study,
     choose_test_families,
@@ -27,7 +28,8 @@ _USUAL_BUDGETS = (1, 2, 3, 4, 6)
 
 def choose_results() -> Results:
     """Call it in a row. The settings, which are changed least often, open from one button."""
-    plan, source = choose_study()
+    # It opens on the published setting, where the model matters.
+    plan, source = choose_study(choose_dataset("metaxfam22"))
     is_study = source == Source.STUDY
     # A study opens on the score that its report and the commands use. With few families,
     # too few subsets leave out any one of them.
@@ -65,7 +67,8 @@ def _choose_settings(plan: Plan, is_study: bool, score: str) -> list[Setting]:
         """A study opens on all of its grid. All stored fits open on the first few options."""
         run = [getattr(setting, name.removesuffix("s")) for setting in stored]
         options = list(dict.fromkeys(run if is_study else [*offered, *run]))
-        default = [each for each in options if each in run][: None if is_study else most]
+        usual = sorted(options, key=lambda each: each not in plan.study.targets)
+        default = [each for each in usual if each in run][: None if is_study else most]
         return url_state.choose_many(
             st.pills,
             name.capitalize(),
@@ -86,14 +89,14 @@ def _choose_settings(plan: Plan, is_study: bool, score: str) -> list[Setting]:
     )
     hint = f"What the model sees. **PCA**: {labels.GLOSSARY['PCA']}"
     offered = plan.labelled.pool.kind.preprocessing
-    inputs = row("preprocessing", offered, 2, labels.preprocessing_label, hint)
+    inputs = row("preprocessing", offered, 1, labels.preprocessing_label, hint)
     hint = escape("; ".join(map(labels.target_label, scorable)))
     apart = (
         []
         if is_study
         else [t for t in views.offered_targets(plan) if t not in plan.labelled.labels]
     )
-    targets = row("targets", [*scorable, *apart], 3, str, hint)
+    targets = row("targets", [*scorable, *apart], 1, str, hint)
     if left_out := [each for each in targets if each in apart]:
         st.caption(escape(f"{', '.join(left_out)}: labelled on other rows, so choose it alone."))
         targets = [each for each in targets if each not in apart]

@@ -35,7 +35,7 @@ class View:
 def rankings(results: Results) -> View:
     settings, plan = results.settings, results.plan
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        st.header("Rankings side by side", width="stretch")
+        st.header("Rankings side by side", anchor="rankings", width="stretch")
         targets = list(dict.fromkeys(each.target for each in settings))
         target = url_state.choose_one(
             st.segmented_control,
@@ -166,6 +166,7 @@ def _show_subset(results: Results, setting: Setting, row: Any, title: str) -> No
         "preprocessing": setting.preprocessing,
         "score": results.score.name,
         "test_families": list(study.test_families),
+        "back": "subsets",
     }
     st.page_link(
         "pages/pick.py", label="Open in Pick", icon=":material/arrow_forward:", query_params=query

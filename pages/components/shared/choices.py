@@ -38,9 +38,9 @@ def say_if_replaced(dataset: str) -> None:
         st.warning(escape(f"{past} {advice}"), icon=":material/history:")
 
 
-def choose_study(dataset: str = "") -> tuple[Plan, Source]:
-    """The dataset and which of its fits to show: a study's own, or all that are stored."""
-    known = views.studies_of(dataset or choose_dataset())
+def choose_study(dataset: str) -> tuple[Plan, Source]:
+    """Which of a dataset's fits to show: a study's own, or all that are stored."""
+    known = views.studies_of(dataset)
     chosen = url_state.choose_one(
         st.selectbox,
         "Fits shown",

@@ -1,5 +1,6 @@
 """What surrounds every page, and the parts that pages share."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,10 @@ _HERE = Path(__file__).parent
 _TOUCHES = """<script>addEventListener("touchstart", (event) => {
   if (event.target.closest("[class*=st-key-chart-]")) event.stopPropagation();
 }, true);</script>"""
+# The charts above it are still taking their places, so it scrolls again as they do.
+_SCROLL = """<script>for (const wait of [0, 500, 1500]) setTimeout(() => {
+  document.getElementById(ANCHOR)?.scrollIntoView();
+}, wait);</script>"""
 
 
 def set_up_page() -> None:
@@ -27,6 +32,17 @@ def set_up_page() -> None:
     st.html(_HERE / "style.css")
     st.html(_TOUCHES, unsafe_allow_javascript=True)
     begin_waiting()
+
+
+def base_path() -> str:
+    """Where the dashboard is served, from slash to slash."""
+    return f"/{st.get_option('server.baseUrlPath').strip('/')}/".replace("//", "/")
+
+
+def scroll_to_the_chart_in_question() -> None:
+    """Once the page is drawn, to the heading that its link named in `at`."""
+    if anchor := url_state.arrival_anchor():
+        st.html(_SCROLL.replace("ANCHOR", json.dumps(anchor)), unsafe_allow_javascript=True)
 
 
 @contextmanager
@@ -53,7 +69,7 @@ def explaining_mistakes() -> Iterator[None]:
 
 def look_closer(details: Mapping[str, tuple[str, Callable[..., None]]], *subject: object) -> None:
     """A choice of labelled views. Unlike with tabs, only the open one is computed."""
-    st.header("Look closer")
+    st.header("Look closer", anchor="look-closer")
     chosen = url_state.choose_one(
         st.segmented_control,
         "Look closer",

@@ -1,5 +1,6 @@
 """Widgets whose values live in the URL, so that a link or a reload restores the view."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -15,7 +16,7 @@ _serial = count()
 # Where one of these is unknown, the page shows other data than the link meant.
 _NAMING = ("dataset", "study", "models", "targets", "families", "test_families", "criterion")
 # A selection belongs to the view that it was made in, and outlasts only these changes.
-_SELECTIONS = {"subset": {"subset", "show", "across"}}
+_SELECTIONS = {"subset": {"subset", "show", "across"}, "at": set()}
 # Streamlit does not say whether Back or Forward began a run, so the browser notes when one did.
 _NOTE_MOVES = """export default ({ setStateValue }) => {
   const note = () => setStateValue("moved", Date.now());
@@ -42,6 +43,7 @@ class _View:
     query: Query
     moved: object
     is_arriving: bool
+    anchor: str = ""
     is_told: bool = True
     superseded: list[Query] = field(default_factory=list)
     widgets: dict[str, list[_Widget]] = field(default_factory=dict)
@@ -64,7 +66,10 @@ def begin_view(page: str) -> None:
     )
     has_moved = bool(view and view.moved != moved)
     if not view or view.page != page:
-        view = st.session_state[_VIEW] = _View(page, asked, moved, is_arriving=not has_moved)
+        # A link may name a heading of its page in `at`, and in `back` one to return to.
+        named = view.query.get("back") if view and asked else None
+        [anchor, *_] = named or asked.get("at", [""])
+        view = st.session_state[_VIEW] = _View(page, asked, moved, not has_moved, anchor)
     elif asked != view.query and (has_moved or asked not in view.superseded):
         view.query, view.superseded, view.shown, view.is_told = asked, [], {}, True
     if not view.is_told:  # The run that changed the query was cut short.
@@ -89,6 +94,13 @@ def resume(dataset: str | None, always: Sequence[str] = ()) -> None:
 
 def _left_with(dataset: str) -> Query:
     return cast(Query, st.session_state.get(_LEFT, {}).get((_view().page, dataset), {}))
+
+
+def arrival_anchor() -> str:
+    """The heading to show, in the run that opens a page."""
+    view = _view()
+    anchor, view.anchor = view.anchor, ""
+    return anchor if re.fullmatch("[a-z-]+", anchor) else ""
 
 
 def unknown_names() -> list[str]:

@@ -22,6 +22,7 @@ _TITLES = {
     "metaxfam22-control": "MetaXFam-22 control, with duplicates",
     "ten-families": "Ten families",
     "shifted-digits-pairs": "Shifted digits pairs",
+    "gapminder-pairs": "Gapminder pairs",
 }
 
 

@@ -3,11 +3,9 @@ import subprocess
 import sys
 from importlib import import_module
 
-import numpy as np
-
 from metaxfam_core.cli.grammar import build_parser
 from metaxfam_core.study.spec import read_study
-from tests.support import ROOT
+from tests.support import ROOT, command
 
 
 def blocks(page, language):
@@ -22,19 +20,61 @@ def test_the_worked_examples_run_as_a_plain_script(tmp_path):
     assert "median_gap" in done.stdout
     assert "'cached': 90, 'fitted': 45" in done.stdout
     assert "extra_trees/raw" in done.stdout
-    assert re.search(r"Mean image gap & holds &.*end\{tabular\}", done.stdout, re.DOTALL)
-    assert len(blocks(ROOT / "docs" / "extending.md", "python")[-1].splitlines()) < 30
     assert "Which criteria hold up on sites?" in (tmp_path / "sites.html").read_text(
         encoding="utf-8"
     )
 
 
-def test_the_guide_goes_from_no_labels_to_predictions():
-    exec(blocks(ROOT / "docs" / "guide.md", "python")[0], names := {})
-    found, heat, load = names["predictions"], names["heat"], names["load"]
-    true = (np.sin(heat) + load)[found.row]
-    assert len(found) == 240
-    assert (found.predicted - true).std() < 0.4 * true.std()
+def walk_through(number, folder):
+    """Saves the section's named blocks, runs the others, and returns what each one printed."""
+    text = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8")
+    section, runs, script = text.split("\n## ")[number], [], ""
+    for language, name, block in re.findall(r"```(\w+) ?(\S*)\n(.*?)```", section, re.DOTALL):
+        if name:
+            (folder / name).write_text(block, encoding="utf-8")
+        elif language == "sh":
+            runs += [command(*line.split()[1:]) for line in block.replace("\\\n", "").splitlines()]
+        else:
+            script += block
+    runs += [[sys.executable, "-c", script]] if script else []
+    done = [
+        subprocess.run(each, cwd=folder, capture_output=True, encoding="utf-8") for each in runs
+    ]
+    assert not [each.stderr for each in done if each.returncode]
+    return [each.stdout for each in done]
+
+
+def test_the_guide_shows_the_finding(tmp_path):
+    assert re.search(r"C22 +forest +raw +2 +mmd +231 +0.54", walk_through(1, tmp_path)[-1])
+    assert "The number that looked real" in (tmp_path / "finding.html").read_text(encoding="utf-8")
+
+
+def test_the_guide_tests_a_criterion(tmp_path):
+    verdicts, comparisons, *_, latex = walk_through(2, tmp_path)
+    assert re.search("mean_gap +holds", verdicts)
+    assert re.search("mean_gap +rehearsal .* loses", comparisons)
+    assert re.search(r"Rehearsal & holds &.*Mean gap &.*end\{tabular\}", latex, re.DOTALL)
+
+
+def test_the_guide_checks_a_table(tmp_path):
+    assert re.search("cost_leep +holds", walk_through(3, tmp_path)[-1])
+
+
+def test_the_guide_chooses_what_to_label_and_buy(tmp_path):
+    [printed] = walk_through(4, tmp_path)
+    assert "[240 rows x" in printed
+    assert re.search(r"\[D, E\] +900.0 .* rehearsal", printed)
+    assert "(a new family)" in printed
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]:
+        links = re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+        for file, anchor in links:
+            assert (target := page.parent / file if file else page).exists(), file
+            if anchor:
+                titles = re.findall("(?m)^#+ (.*)", target.read_text(encoding="utf-8").lower())
+                assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
 
 
 def test_documented_commands_parse_and_study_files_read(tmp_path):

@@ -12,7 +12,7 @@ from importlib import import_module
 from llvmlite.binding import get_host_cpu_features
 
 HOT_PATHS = ("models", "untuned", "solver", "criteria", "large", "study", "importing")
-OTHERS = ("accuracy", "commands", "pages", "scale", "embeddings", "predicting", "checking")
+OTHERS = ("accuracy", "commands", "pages", "embeddings", "predicting", "checking")
 _AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt,+f16c,+movbe",

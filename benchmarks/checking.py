@@ -1,4 +1,4 @@
-"""`check` on tables of 100,000 rows and three criteria, in several shapes. The aim is 5 s."""
+"""`check` on tables of 100,000 rows and three criteria, in several shapes."""
 
 from collections.abc import Iterator
 from itertools import combinations, product

@@ -18,7 +18,6 @@ from metaxfam_core.storage import workspace
 from tests.support import command
 
 _ROWS, _FEATURES, _FAMILIES = 100_000, 48, 20
-_AIM = 1 / 6
 
 
 def clean_table(digits: int | None = None) -> pd.DataFrame:
@@ -73,14 +72,12 @@ def comparisons() -> Iterator[Comparison]:
 def _compare(case: str, path: Path, dialect: dict[str, Any]) -> Iterator[Comparison]:
     theirs = seconds(lambda: pd.read_csv(path, **dialect))
     ours = seconds(lambda: mx.import_data(path, "table", "site", "y", replace=True))
-    yield Comparison("`import_data`", case, "`pandas.read_csv`", theirs, ours, _AIM)
+    yield Comparison("`import_data`", case, "`pandas.read_csv`", theirs, ours)
     program = [sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r}, **{dialect})"]
     roles = ("--family", "site", "--target", "y")
     line = command("import", path, "--name", "table", "--replace", *roles)
     theirs, ours = (median(_process_seconds(each) for _ in range(3)) for each in (program, line))
-    yield Comparison(
-        "`metaxfam import`", case, "a program of `pandas.read_csv`", theirs, ours, _AIM
-    )
+    yield Comparison("`metaxfam import`", case, "a program of `pandas.read_csv`", theirs, ours)
 
 
 def _process_seconds(line: list[str]) -> float:

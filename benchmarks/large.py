@@ -4,15 +4,16 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from math import comb
+from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks import inputs
 from benchmarks.pages import load, watched_page
-from benchmarks.scale import peak_megabytes, shifted_cells
 from benchmarks.timing import Comparison, measure, scratch_workspace
 from metaxfam_core.datasets.dataset import Dataset
-from metaxfam_core.datasets.library import save_dataset
+from metaxfam_core.datasets.library import load_dataset, save_dataset
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.spec import Study
 from tests.analysis.planted import noise, plant
@@ -49,7 +50,7 @@ def _results(study: Study, untuned: Dataset | None = None) -> Comparison:
         fitting, judging = (measure(command(verb, path))[0] for verb in ("run", "results"))
     case = f"{study.dataset}, {study.max_subsets:,} sets of {study.budgets[0]}"
     case += ", not tuned on" if untuned else ""
-    return Comparison("`results`", case, "fitting them under ridge on PCA", fitting, judging, 0.5)
+    return Comparison("`results`", case, "fitting them under ridge on PCA", fitting, judging)
 
 
 def _first_view(case: str, dataset: Dataset) -> list[Comparison]:
@@ -71,8 +72,38 @@ def _first_view(case: str, dataset: Dataset) -> list[Comparison]:
             first = page.evaluate("window.firstResults") / 1000
             case += f"; the server peaks at {peak_megabytes(process):,.0f} MB"
     return [
-        Comparison("First Criteria view", case, "the limit", _WHOLE_SECONDS, whole, 1),
+        Comparison("First Criteria view", case, "the limit", _WHOLE_SECONDS, whole),
         Comparison(
-            "Its progress and first results", "the same", "the limit", _FIRST_SECONDS, first, 1
+            "Its progress and first results", "the same", "the limit", _FIRST_SECONDS, first
         ),
     ]
+
+
+def peak_megabytes(process: psutil.Process) -> float:
+    """The server's high-water mark so far, in MB. Only Linux keeps one; elsewhere, its size now."""
+    if not psutil.LINUX:
+        return process.memory_info().rss / 1e6
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def shifted_cells(families: int, rows_each: int) -> Dataset:
+    """A periodic shift leaves a cell's stiffness as it was, so the labels carry over."""
+    source, random = load_dataset("metaxfam22"), np.random.default_rng(0)
+    family = np.repeat(np.arange(families), rows_each)
+    rows = family % 22 * 600 + np.tile(np.arange(rows_each) % 600, families)
+    cells = source.inputs[rows]
+    for start in range(0, len(cells), 600):
+        cells[start : start + 600] = np.roll(
+            cells[start : start + 600], random.integers(48, size=2), (1, 2)
+        )
+    return replace(
+        source,
+        name="big",
+        families=tuple(f"family {number}" for number in range(families)),
+        family_index=family,
+        inputs=cells,
+        targets={name: values[rows] for name, values in source.targets.items()},
+        about={},
+        fixed=None,
+    )

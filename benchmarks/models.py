@@ -36,17 +36,17 @@ _SUBSETS = {"forest": 4, "ridge": 8, "knn": 4}
 def comparisons() -> Iterator[Comparison]:
     old, new, digits = load_dataset("metaxfam22"), load_dataset("metaxfam-d"), inputs.digits()
     for dataset in old, new:
-        yield from (compare("forest", dataset, 25, budget=budget) for budget in (2, 4))
-    yield from (compare("forest", new, 4, name) for name in ("pca", "two_point"))
-    yield from (compare("forest", dataset, 4) for dataset in (inputs.table(), digits))
-    for model, aim in ("knn", 10), ("ridge", 4), ("boosting", 2), ("mlp", 2), ("cnn", 4):
-        yield from (compare(model, dataset, aim) for dataset in (old, new))
-    yield through_the_command(inputs.blobs(48), 4)
-    yield compare("cnn", new, 2, "pca")
-    yield compare("cnn", digits, 2)
+        yield from (compare("forest", dataset, budget=budget) for budget in (2, 4))
+    yield from (compare("forest", new, name) for name in ("pca", "two_point"))
+    yield from (compare("forest", dataset) for dataset in (inputs.table(), digits))
+    for model in ("knn", "ridge", "boosting", "mlp", "cnn"):
+        yield from (compare(model, dataset) for dataset in (old, new))
+    yield through_the_command(inputs.blobs(48))
+    yield compare("cnn", new, "pca")
+    yield compare("cnn", digits)
 
 
-def through_the_command(dataset: Dataset, aim: float) -> Comparison:
+def through_the_command(dataset: Dataset) -> Comparison:
     """What each further CNN fit adds to the processor time of `metaxfam run` and its children."""
     save_dataset(replace(dataset, name="cells"))
 
@@ -59,7 +59,7 @@ def through_the_command(dataset: Dataset, aim: float) -> Comparison:
         after = os.times()
         return sum(after[2:4]) - sum(before[2:4])
 
-    alone = compare("cnn", dataset, aim)
+    alone = compare("cnn", dataset)
     case = f"{alone.case}, through `metaxfam run`"
     one, eight_more = run(1), run(9)
     return replace(alone, case=case, our_seconds=(eight_more - one) / 7)
@@ -68,7 +68,6 @@ def through_the_command(dataset: Dataset, aim: float) -> Comparison:
 def compare(
     name: str,
     dataset: Dataset,
-    aim: float | None = None,
     preprocessing: str = "raw",
     budget: int = 2,
 ) -> Comparison:
@@ -110,4 +109,4 @@ def compare(
     peers = sorted(PEERS[name], key=lambda peer: len(PEERS[name]) > 1 and theirs(peer, sample[:1]))
     case = f"{dataset.name}, {preprocessing}, {len(sample[0]):,} rows"
     our_seconds = ours(pool, subsets if model.shortcut else sample)
-    return Comparison(model.label, case, peers[0], theirs(peers[0], sample), our_seconds, aim)
+    return Comparison(model.label, case, peers[0], theirs(peers[0], sample), our_seconds)

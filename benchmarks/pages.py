@@ -5,6 +5,7 @@ the click to the last frame that changes anything in a 1440 by 1000 window. A pa
 nothing more changes, in view or not.
 """
 
+import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -35,7 +36,7 @@ new MutationObserver((records) => {
       node.querySelectorAll?.(ELEMENT).forEach((each) => elements.add(each));
     }
   }
-  const isFirst = !window.firstChart && document.querySelector(".js-plotly-plot .point");
+  const isFirst = !window.firstChart && document.querySelector(".js-plotly-plot .point, .scenes .dot");
   if ([...elements].some(Boolean)) requestAnimationFrame(() => {
     lastChange = performance.now();
     elements.forEach((each) => each && changed.set(each, lastChange));
@@ -55,14 +56,23 @@ _TIMES = """() => {
   const inView = Math.max(began, ...seen.map(([, time]) => time));
   return [window.firstChart ?? NaN, inView - began, lastChange - began].map((ms) => ms / 1000);
 }"""
+# A switch changes no element, so it is timed until the frame after the one that it restyles.
+_SWITCH = """async (label) => {
+  const frame = () => new Promise(requestAnimationFrame), start = performance.now();
+  label.click();
+  await frame();
+  await frame();
+  return (performance.now() - start) / 1000;
+}"""
 _SCORED = """(before) => {
   const text = document.querySelector(".headline.scores")?.innerText ?? before;
   return text !== before && !text.includes("training now");
 }"""
 # Every click leads to a view that this server has not drawn before.
 _CRITERIA_SETTINGS = ["Ridge", "PCA", "kNN", "C33", "Ridge"]
-_CRITERIA_BELOW = ["C11", "Agreement", "What moves the ranking", "Regret"]
+_CRITERIA_BELOW = ["C33", "Agreement", "What moves the ranking", "Regret"]
 _PICK = "pick?dataset=metaxfam22&families=circle&families=kagome"
+_ADVISED = [f"dataset={d}&target={t}" for d in ("metaxfam22", "metaxfam-d") for t in ("C22", "C33")]
 _PICK_CONTROLS = ["C11", "PCA", "Ridge", "C33", "Map of all pairs"]
 
 
@@ -110,6 +120,10 @@ def _beside_the_bare_page(browser: Browser, ours: str, bare: str) -> Iterator[st
     page = watched_page(browser)
     load(page, bare)
     plain = [_click(page, str(seed)) for seed in range(1, 8)]
+    load(page, ours)
+    switches = page.locator(".scenes label:has([type=radio]:not(:checked))").all()
+    moves = [Times(0, *[each.evaluate(_SWITCH)] * 2) for each in switches]
+    yield _compared("A switch on Finding", "in_view", moves, plain)
     criteria = _criteria_clicks(page, ours, _CRITERIA_SETTINGS)
     criteria += [_click(page, label) for label in _CRITERIA_BELOW]
     load(page, f"{ours}/{_PICK}")
@@ -122,6 +136,8 @@ def _beside_the_bare_page(browser: Browser, ours: str, bare: str) -> Iterator[st
 def _while_fitting(browser: Browser, url: str) -> dict[str, list[float]]:
     page = watched_page(browser)
     found = {"An uncached forest pick, worker warm": _picks(page, url, "C22")}
+    first, rehearsed = zip(*(_advice(page, url, name) for name in _ADVISED), strict=True)
+    found |= {"The first advice on Pick": [*first], "Its rehearsed order": [*rehearsed]}
     study = studies.add(
         studies.plan(Study("metaxfam22", models=("cnn",), budgets=(3,), max_subsets=1000))
     )
@@ -197,6 +213,18 @@ def _picks(page: Page, url: str, target: str) -> list[float]:
 
     answer("layered")  # Starts the worker.
     return [answer(label) for label in ("honeycomb", "wide slot", "layered")]
+
+
+def _advice(page: Page, url: str, view: str) -> tuple[float, float]:
+    """From the click that adds a third family, for which no real score is stored."""
+    load(page, f"{url}/pick?{view}&models=forest&families=ellipse&families=chevron")
+    start, times = time.perf_counter(), []
+    _press(page, "honeycomb")
+    for basis in ("estimated|rehearsed", "rehearsed"):
+        page.get_by_text(re.compile(rf"Recommended:.*\(({basis})\)")).wait_for()
+        times.append(time.perf_counter() - start)
+    _once_quiet(page)
+    return times[0], times[1]
 
 
 def _compared(what: str, clock: str, ours: Sequence[Times], bare: Sequence[Times]) -> str:

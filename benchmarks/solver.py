@@ -10,7 +10,9 @@ from scipy.sparse.linalg import splu
 from benchmarks.timing import HEADER, Comparison, seconds
 from metaxfam_core.cells.families import draw_cells, has_usable_shape
 from metaxfam_core.cells.homogenize import DEFAULT_MATERIAL, homogenize, pixel_matrix
+from metaxfam_core.cells.resample import resample
 from metaxfam_core.datasets.library import BUILT_IN_CELLS, load_dataset
+from metaxfam_core.study.stand_ins.sources import COARSENING
 
 
 class SuperLUSolver:
@@ -60,6 +62,15 @@ def comparisons() -> Iterator[Comparison]:
         yield _compare(f"{size}×{size}, four families", cells)
     for size, count in ((48, 12), (96, 3)):
         yield _compare(f"{size}×{size}, random pixels", list(rng.random((count, size, size)) < 0.6))
+    for name in BUILT_IN_CELLS:
+        cells = load_dataset(name).inputs[::37]
+        full = seconds(lambda cells=cells: list(map(homogenize, cells)))
+        coarse = seconds(
+            lambda cells=cells: list(map(homogenize, resample(cells, 48 // COARSENING)))
+        )
+        yield Comparison(
+            "A coarse solve", name, "a full solve", full / len(cells), coarse / len(cells)
+        )
 
 
 def _compare(case: str, cells: list[np.ndarray]) -> Comparison:

@@ -22,14 +22,12 @@ class Comparison:
     peer: str
     peer_seconds: float
     our_seconds: float
-    aim: float | None = None
 
     def row(self) -> str:
         ratio = self.peer_seconds / self.our_seconds
-        aim = f"{_times(self.aim)}, {'met' if ratio >= self.aim else 'missed'}" if self.aim else ""
         return (
             f"| {self.work} | {self.case} | {self.peer} | {self.peer_seconds * 1e3:,.1f} "
-            f"| {self.our_seconds * 1e3:,.1f} | {_times(ratio, '.1f')} | {aim} |"
+            f"| {self.our_seconds * 1e3:,.1f} | {_times(ratio, '.1f')} |"
         )
 
 
@@ -37,7 +35,7 @@ def _times(ratio: float, digits: str = "g") -> str:
     return f"{ratio:{digits}}×" if ratio >= 1 else f"{1 / ratio:{digits}}× slower"
 
 
-HEADER = "| Work | Case | Peer | Peer, ms | Ours, ms | Ratio | Aim |\n|---|---|---|--:|--:|--:|---|"
+HEADER = "| Work | Case | Peer | Peer, ms | Ours, ms | Ratio |\n|---|---|---|--:|--:|--:|"
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:

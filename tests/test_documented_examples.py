@@ -71,7 +71,8 @@ def test_links_in_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]:
         links = re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
         for file, anchor in links:
-            assert (target := page.parent / file if file else page).exists(), file
+            target = page.parent / file if file else page
+            assert target.exists(), file
             if anchor:
                 titles = re.findall("(?m)^#+ (.*)", target.read_text(encoding="utf-8").lower())
                 assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]

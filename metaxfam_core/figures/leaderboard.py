@@ -52,7 +52,6 @@ def leaderboard_figure(verdicts: pd.DataFrame, names: Names) -> Figure:
     return style.figure(
         traces,
         25 * len(table) + 60,
-        440,
         xaxis=style.axis(
             f"Mean {names.symbol} over the settings", range=[lowest, 1.02], showgrid=True
         ),

@@ -4,7 +4,6 @@ from zipfile import ZipFile
 
 from playwright.sync_api import expect
 
-from metaxfam_core.figures.finding.story import STEPS
 from tests.pages.driving import serving, visit
 from tests.support import ROOT
 
@@ -27,6 +26,6 @@ def test_a_wheel_opens_with_its_theme_and_results_away_from_the_checkout(
         visit(page, server.url)
         expect(page.get_by_text("From the wheel")).to_be_visible()
         expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(253, 252, 250)")
-        expect(page.locator(".js-plotly-plot")).to_have_count(len(STEPS))
-        link = page.get_by_role("link", name="See this in Criteria").first
+        expect(page.locator("#looked-real .dot")).to_have_count(231)
+        link = page.get_by_role("link", name="See it in Criteria").first
         assert link.get_attribute("href").startswith("/criteria?")

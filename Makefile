@@ -7,7 +7,7 @@ BIN := .venv/bin
 endif
 NEW_ENOUGH := -c 'import sys; sys.version_info >= (3, 11) or sys.exit("MetaXFam needs Python 3.11 or newer, not %d.%d. Try: make PYTHON=python3.12" % sys.version_info[:2])'
 
-.PHONY: run test bench results requirements venv
+.PHONY: run test test-windows bench results requirements venv
 
 run: .venv/run-ready
 	$(BIN)/metaxfam $(ARGS)
@@ -19,6 +19,10 @@ test: .venv/test-ready
 	$(BIN)/mypy
 	$(BIN)/python -m compileall -q metaxfam_core pages
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# Not part of CI. It needs wine and micromamba, and takes some minutes.
+test-windows: .venv/test-ready
+	sh scripts/test_windows.sh
 
 bench: .venv/bench-ready
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -9,6 +9,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 from urllib.parse import parse_qs, urlparse
 
 import pandas as pd
@@ -51,6 +52,11 @@ class Server:
     process: subprocess.Popen
 
 
+def _keep(output, path):
+    with output, path.open("wb", buffering=0) as log:
+        log.writelines(output)
+
+
 @contextmanager
 def serving(home, *arguments, launcher=None, port_flag="--port", base=""):
     with socket.socket() as probe:
@@ -59,18 +65,21 @@ def serving(home, *arguments, launcher=None, port_flag="--port", base=""):
     environment = os.environ | {"METAXFAM_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
     environment["STREAMLIT_SERVER_BASE_URL_PATH"] = base
     home.parent.mkdir(parents=True, exist_ok=True)
-    with (home.parent / f"server-{port}.log").open("w") as log:
-        process = subprocess.Popen(
-            [*(launcher or command()), port_flag, str(port), *map(str, arguments)],
-            env=environment,
-            cwd=home.parent,
-            stdout=log,
-            stderr=log,
-        )
+    log = home.parent / f"server-{port}.log"
+    process = subprocess.Popen(
+        [*(launcher or command()), port_flag, str(port), *map(str, arguments)],
+        env=environment,
+        cwd=home.parent,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    # Through a pipe, since Wine refuses a plain file.
+    Thread(target=_keep, args=(process.stdout, log), daemon=True).start()
     url = f"http://127.0.0.1:{port}/{base}".rstrip("/")
 
     def answers():
-        assert process.poll() is None, Path(log.name).read_text()
+        assert process.poll() is None, log.read_text()
         with suppress(OSError):
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             return direct.open(f"{url}/_stcore/health", timeout=2).status == 200
@@ -81,6 +90,7 @@ def serving(home, *arguments, launcher=None, port_flag="--port", base=""):
     finally:
         process.kill()
         process.wait()
+        process.stdin.close()
         stop_worker(home)
 
 

@@ -36,7 +36,7 @@ new MutationObserver((records) => {
       node.querySelectorAll?.(ELEMENT).forEach((each) => elements.add(each));
     }
   }
-  const isFirst = !window.firstChart && document.querySelector(".js-plotly-plot .point, .scenes .dot");
+  const isFirst = !window.firstChart && document.querySelector(".point, .scenes .dot");
   if ([...elements].some(Boolean)) requestAnimationFrame(() => {
     lastChange = performance.now();
     elements.forEach((each) => each && changed.set(each, lastChange));

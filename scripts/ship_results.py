@@ -1,10 +1,9 @@
 """Rebuilds the results that ship in the package. `make results` gives it its own workspace.
 
-A shipped fit or PCA basis whose key is unchanged is kept, since the last digits of a basis differ
-between processors and the fits were trained on this one. Every other table is computed afresh.
+A shipped fit, PCA basis or set of stand-in labels whose key is unchanged is kept, since their last
+digits differ between processors and the fits were trained on these. Every other table is redone.
 """
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, product
@@ -39,6 +38,7 @@ _REHEARSED = (
     "shifted-digits-pairs",
     "gapminder-pairs",
 )
+_KEPT = ("pca_basis-", "taught-")
 _PICK_SIZES = (2, 3, 4)
 
 
@@ -101,10 +101,11 @@ def ship_tables() -> None:
 
 
 def forget_tables() -> None:
-    shutil.rmtree(workspace.folder("tables"), ignore_errors=True)
+    for path in workspace.folder("tables").glob("*.npz"):
+        if not path.name.startswith(_KEPT):
+            path.unlink()
     tables = read_archive(cache.SHIPPED)[1]
-    bases = {name: table for name, table in tables.items() if name.startswith("pca_basis-")}
-    write_archive(cache.SHIPPED, {}, bases)
+    write_archive(cache.SHIPPED, {}, {n: tables[n] for n in tables if n.startswith(_KEPT)})
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from itertools import chain, product
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import metaxfam_core as mx
 from metaxfam_core.analysis.advice.comparison import alternatives
@@ -109,6 +110,7 @@ def forget_tables() -> None:
 
 
 if __name__ == "__main__":
+    threadpool_limits(1)
     forget_tables()
     ship_fits()
     ship_tables()

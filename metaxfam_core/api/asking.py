@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from metaxfam_core.analysis.advice.question import COVER, PROBE, Question, can_rehearse
+from metaxfam_core.analysis.advice.question import Question, can_rehearse, first_estimator
 from metaxfam_core.analysis.results import Results, Source, available, read_results
 from metaxfam_core.api import studies
 from metaxfam_core.criteria.rehearsal import REHEARSAL
@@ -79,7 +79,7 @@ def _first_estimate(asked: Asked, all_rows: bool) -> tuple[Question, Results]:
     # No real fit is stored for a pool of all rows.
     results = read_results(plan, asked.source, score, [] if all_rows else None)
     is_usual = asked.criterion in (None, REHEARSAL.name)
-    question = Question(plan, results.score, REHEARSAL).by(COVER if all_rows else PROBE)
+    question = Question(plan, results.score, first_estimator(plan))
     if is_usual:
         return question, results
     criteria, name = available(plan, results.score)[0], str(asked.criterion)

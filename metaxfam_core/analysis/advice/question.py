@@ -23,7 +23,6 @@ from metaxfam_core.study.keys import Series
 from metaxfam_core.study.plan import Plan
 from metaxfam_core.study.subsets import Subset, first_subsets
 
-# The criteria that make a first estimate: with labels in every family, and without.
 PROBE, COVER = "pilot_probe", "nearest_neighbor"
 _YARDSTICKS = 32
 _FEWEST_TAUGHT = 24
@@ -138,9 +137,16 @@ def question_on(
 ) -> Question:
     """For a first estimate, about the pool and score that some results were read for."""
     plan = replace(results.plan, study=replace(results.plan.study, targets=(target,)))
-    pool = plan.labelled.pool.aimed_at(target)
-    score, probe = results.score.for_kind(pool.target_kind), applicable_criteria(pool)[PROBE]
-    return Question(plan, score, probe, required, excluded)
+    score = results.score.for_kind(plan.labelled.pool.kind_of(target))
+    return Question(plan, score, first_estimator(plan), required, excluded)
+
+
+def first_estimator(plan: Plan) -> Criterion:
+    """The probe needs a pilot in every family, and for classes it is slower than a rehearsal."""
+    pool = plan.labelled.pool.aimed_at(plan.study.targets[0])
+    return applicable_criteria(pool)[
+        COVER if plan.all_rows or pool.target_kind.is_classes else PROBE
+    ]
 
 
 def can_rehearse(plan: Plan) -> bool:

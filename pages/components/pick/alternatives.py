@@ -45,7 +45,7 @@ def curve(pick: Pick) -> None:
     if table.budget.nunique() > 1:
         note = (
             f"{escape(names.model(pick.model))}. Typical is the median of up to {SAMPLE} random "
-            "subsets, and the first estimate is the pilot probe's choice. Each is scored on its "
+            "subsets, and the first estimate is a cheap criterion's choice. Each is scored on its "
             "unseen families, and the spread on all."
         )
         with drawing:

@@ -8,7 +8,7 @@ from metaxfam_core.storage.cache import cached
 NAME = "gapminder-life"
 CREDIT = (
     "Life expectancy in 142 countries, with a family for each year. Free data from Gapminder "
-    "(gapminder.org, CC BY 4.0), in Jennifer Bryan's excerpt, as the plotly package carries it."
+    "(gapminder.org), in Jennifer Bryan's excerpt, as the plotly package carries it."
 )
 
 

@@ -8,8 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 import metaxfam_core as mx
-from metaxfam_core.api import finding
-from metaxfam_core.figures.finding import scenes
 from tests.pages.driving import WITHOUT_LOOK_UPS, chart, downloaded, serving, settle, visit
 
 
@@ -100,21 +98,6 @@ def test_the_finding_is_told_from_the_data_with_no_fit_and_travels(new_server, p
     offline.close()
 
 
-def test_what_the_scenes_say_in_words_is_so():
-    facts = scenes.facts(finding.story())
-    assert facts["drop"].low > 0
-    assert (
-        min(facts["agreement"].values()) > max(facts["mmd"].values()) > facts["orders_agree"] + 0.5
-    )
-    assert len({tuple(order) for order in facts["orders"].values()}) == 4
-    typical, worst = np.transpose([both["mmd"] for both in facts["rivals"].values()])
-    assert 0.2 < typical.min() < typical.max() < 0.4
-    assert worst.argmax() == 0
-    assert all(
-        np.greater(both["rehearsal"], both["mmd"]).all() for both in facts["rivals"].values()
-    )
-
-
 def test_links_lead_to_the_chart_in_question_and_criteria_gives_the_same_account(new_server, page):
     visit(page, f"{new_server.url}/criteria")
     expect(page.locator(".followed")).to_have_text(
@@ -133,3 +116,16 @@ def test_links_lead_to_the_chart_in_question_and_criteria_gives_the_same_account
     settle(linked)
     linked.go_back()
     expect(chart(linked, "subsets")).to_be_in_viewport()
+
+
+def test_on_a_phone_the_menu_closes_and_the_verdicts_are_in_view(new_server, page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    visit(page, new_server.url)
+    page.get_by_test_id("stExpandSidebarButton").click()
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name="Criteria").first.click()
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
+    word = chart(page, "leaderboard").get_by_text("unproven").first
+    expect(word).to_be_attached()
+    settle(page)
+    box = word.bounding_box()
+    assert box["x"] + box["width"] <= 390

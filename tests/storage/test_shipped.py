@@ -7,8 +7,10 @@ import pytest
 
 import metaxfam_core as mx
 from metaxfam_core.analysis.results import Source, read_results
+from metaxfam_core.api import finding
 from metaxfam_core.criteria.costs import cost_matrix
 from metaxfam_core.datasets.library import BUILT_IN_CELLS
+from metaxfam_core.figures.finding import scenes
 from metaxfam_core.storage import fit_files
 from metaxfam_core.study.plan import make_plan
 from metaxfam_core.study.rows import Rows
@@ -91,3 +93,18 @@ def test_the_published_finding_is_reproduced():
     assert rho["C22", "cnn"] <= rho["C22", "forest"] - 0.2
     assert rho["C11", "forest"] < 0.05
     assert mx.results("finding", "agreement").rho.min() >= 0.45
+
+
+def test_what_the_scenes_say_in_words_is_so():
+    facts = scenes.facts(finding.story())
+    assert facts["drop"].low > 0
+    assert (
+        min(facts["agreement"].values()) > max(facts["mmd"].values()) > facts["orders_agree"] + 0.5
+    )
+    assert len({tuple(order) for order in facts["orders"].values()}) == 4
+    typical, worst = np.transpose([both["mmd"] for both in facts["rivals"].values()])
+    assert 0.2 < typical.min() < typical.max() < 0.4
+    assert worst.argmax() == 0
+    assert all(
+        np.greater(both["rehearsal"], both["mmd"]).all() for both in facts["rivals"].values()
+    )

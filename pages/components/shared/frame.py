@@ -17,8 +17,13 @@ from pages.components.shared.waiting import begin_waiting
 
 _HERE = Path(__file__).parent
 # A chart that can be clicked would take a finger for a drag. This lets it scroll, and still tap.
+# In a narrow window, the menu stays over the page until the page is pressed, so a link does that.
 _TOUCHES = """<script>addEventListener("touchstart", (event) => {
   if (event.target.closest("[class*=st-key-chart-]")) event.stopPropagation();
+}, true);
+addEventListener("click", (event) => {
+  const press = new MouseEvent("mousedown", { bubbles: true });
+  if (event.target.closest("nav a")) document.querySelector("h1")?.dispatchEvent(press);
 }, true);</script>"""
 # The charts above it are still taking their places, so it scrolls again as they do.
 _SCROLL = """<script>for (const wait of [0, 500, 1500]) setTimeout(() => {

@@ -37,12 +37,12 @@ def purchase(plan: Plan, owned: list[str]) -> dict[str, float]:
     whole, [target] = load_dataset(plan.study.dataset), plan.study.targets
     is_owned = np.isin(whole.families, owned)[whole.family_index]
     labels = {target: np.where(is_owned, whole.targets[target], np.nan)}
-    save_dataset(replace(whole, name="partly labelled", targets=labels, fixed=None), replace=True)
+    save_dataset(replace(whole, name="partly-labelled", targets=labels, fixed=None), replace=True)
     prices = {name: 1 for name in plan.labelled.families if name not in owned}
     errors = pd.Series({name: real_errors(plan, [*owned, name]).mean() for name in prices})
     chosen = {
         way: mx.recommend(
-            "partly labelled", target, prices=prices, spend=1, criterion=name, progress=False
+            "partly-labelled", target, prices=prices, spend=1, criterion=name, progress=False
         ).families[0][0]
         for way, name in (("advice", None), ("cover", "nearest_neighbor"))
     }

@@ -15,7 +15,7 @@ fi
 rm -rf "$work/wheel" "$work/home"
 .venv/bin/python -m hatchling build -t wheel -d "$work/wheel"
 # pip judges platform markers by this machine, so the two packages for Windows alone are named.
-.venv/bin/pip install --quiet --upgrade --target "$work/python/Lib/site-packages" \
+.venv/bin/pip install --quiet --no-compile --upgrade --target "$work/python/Lib/site-packages" \
     --platform win_amd64 --python-version 3.12 --only-binary :all: \
     "$work"/wheel/*.whl colorama tzdata
 

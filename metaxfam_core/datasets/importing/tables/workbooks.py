@@ -7,8 +7,6 @@ from typing import IO, Any
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
-from python_calamine import CalamineSheet, SheetTypeEnum, SheetVisibleEnum, load_workbook
-
 from metaxfam_core.datasets.importing import limits
 from metaxfam_core.datasets.importing.source import File, zipped_files
 from metaxfam_core.datasets.importing.tables.values import UNSAVED_FORMULA
@@ -27,6 +25,9 @@ _MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')
 
 def read_sheet(file: File, wanted: str | None) -> tuple[Rows, dict[str, str]]:
     """The rows of the `wanted` or the fullest visible sheet, each after its line, and its name."""
+    # Here, so that other tables are read even where this library does not load, as under Wine 8.
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
+
     with file.open() as stream:
         parts = _parts(stream, file)
         # Calamine does not tell which cells of an OpenDocument file are merged.
@@ -76,7 +77,7 @@ def _is_filled(value: object) -> bool:
     return bool(str(value).strip())
 
 
-def _fullness(sheet: CalamineSheet) -> int:
+def _fullness(sheet: Any) -> int:
     top = islice(sheet.iter_rows(), _SAMPLE_ROWS) if sheet.height else ()
     return sum(sum(map(_is_filled, row)) for row in top)
 

@@ -55,7 +55,8 @@ def _move_costs() -> None:
     costs = workspace.folder("costs")
     for name in dataset_names() if costs.exists() else ():
         with suppress(UserError):  # The dataset may be damaged.
-            dataset = load_dataset(name)
+            if (dataset := load_dataset(name)).fixed is None:  # No earlier release had it.
+                continue
             studied = dataset.take(studied_rows(dataset, []))
             for path in [*costs.glob(f"@{studied.id}/*.json"), *costs.glob(f"{name}/*.json")]:
                 if not (copy := workspace.writable_folder(costs_folder(name)) / path.name).exists():

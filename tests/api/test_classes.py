@@ -16,8 +16,6 @@ from metaxfam_core.api.picks import _predictions as predictions_table
 from metaxfam_core.api.results import read as read_study
 from metaxfam_core.api.results import report_html
 from metaxfam_core.datasets.pool import make_pool
-from metaxfam_core.figures.finding.digits import beyond_metamaterials
-from metaxfam_core.figures.labels import number
 from metaxfam_core.figures.picks import predictions_figure
 from tests.support import as_studied, class_dataset, digit_dataset, saved, table_dataset
 
@@ -163,15 +161,6 @@ def test_leaving_one_family_out_gives_scores_agreement_and_rho(make, families):
     assert mmd.p.notna().all() == (families > 3 and mx.results(study, "floor").learned.all())
     assert mx.results(study, score="each_family").cause.str.contains("smaller budget").all()
     assert "jackknife" not in report_html(study)
-
-
-def test_the_finding_step_quotes_what_was_measured():
-    results = read_study(ran(digit_dataset(families=5, rows=24)))
-    step = beyond_metamaterials({"shifted-digits-pairs": results})
-    for score in (None, "each_family"):
-        rhos = mx.results(results.plan.study, score=score).query("criterion == 'mmd'").rho
-        assert all(f"<b>{number(rho)}</b>" in step.text for rho in rhos)
-    assert "no criterion clearly changes" in step.title
 
 
 def test_predictions_are_shown_by_class_name():

@@ -48,7 +48,7 @@ def test_latex_has_the_pages_labels_and_each_interval_beside_its_estimate():
     lines, best = mx.format_table(table, "latex").splitlines(), table.iloc[0]
     assert lines[2].startswith(r"Criterion & Verdict & \ensuremath{\rho} (95\% interval) & p &")
     assert lines[4].startswith(
-        f"Pilot probe & unproven & {best.rho:.2f} ({best.low:.2f}, {best.high:.2f})"
+        f"Rehearsal & unproven & {best.rho:.2f} ({best.low:.2f}, {best.high:.2f})"
     )
 
 

@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 import metaxfam_core as mx
-from metaxfam_core.figures.finding.story import STEPS
 from tests.pages import inside
 from tests.pages.driving import (
     Connection,
@@ -26,7 +25,7 @@ from tests.pages.driving import (
 )
 from tests.support import saved, table_dataset, wait_until
 
-ONE_SETTING = "criteria?models=forest&preprocessing=raw&targets=C22"
+ONE_SETTING = "criteria?dataset=metaxfam-d&models=forest&preprocessing=raw&targets=C22"
 
 
 def test_each_chart_is_clicked_twice_running_and_again_after_back(server, page):
@@ -51,7 +50,10 @@ def test_a_quick_second_click_on_a_chart_counts(server, page):
 
 
 def test_from_the_matrix_to_a_scatter_to_pick(server, page):
-    visit(page, f"{server.url}/criteria?preprocessing=raw&targets=C33&score=worst_r2")
+    visit(
+        page,
+        f"{server.url}/criteria?dataset=metaxfam-d&preprocessing=raw&targets=C33&score=worst_r2",
+    )
     with changing_the_view(page):
         click_mark(page, chart(page, "matrix").locator(".bars .point").nth(20))
     expect(page.locator("#subsets")).to_contain_text("CNN · raw inputs · C33 · pairs")
@@ -102,13 +104,18 @@ def test_every_closer_look_draws_and_a_missing_setting_is_offered(server, page):
     report = download.value.path().read_text(encoding="utf-8")
     assert answers and all(text in report for text in answers)
 
-    visit(page, f"{server.url}/criteria?models=ridge&preprocessing=pca&targets=C12")
+    visit(
+        page, f"{server.url}/criteria?dataset=metaxfam-d&models=ridge&preprocessing=pca&targets=C12"
+    )
     page.get_by_role("button", name="Run now").click()
     expect(chart(page, "rankings-0")).to_contain_text("153 subsets")
 
 
 def test_a_sample_is_recomputed_and_a_criterion_uploaded(server, page, tmp_path):
-    visit(page, f"{server.url}/criteria?models=ridge&preprocessing=pca&targets=C22&show=own")
+    visit(
+        page,
+        f"{server.url}/criteria?dataset=metaxfam-d&models=ridge&preprocessing=pca&targets=C22&show=own",
+    )
     page.get_by_role("button", name="Recompute a sample").click()
     expect(page.get_by_text("3 of 3 match")).to_be_visible()
 
@@ -129,7 +136,10 @@ def test_run_now_is_not_offered_again_when_too_few_subsets_remain(server, page):
     tested = urlencode(
         {"test_families": inside.load_dataset("metaxfam-d").families[2:]}, doseq=True
     )
-    visit(page, f"{server.url}/criteria?models=ridge&preprocessing=raw&targets=C12&{tested}")
+    visit(
+        page,
+        f"{server.url}/criteria?dataset=metaxfam-d&models=ridge&preprocessing=raw&targets=C12&{tested}",
+    )
     if (offer := page.get_by_role("button", name="Run now")).count():
         offer.click()
     expect(page.get_by_text("there are too few subsets")).to_be_visible()
@@ -138,7 +148,7 @@ def test_run_now_is_not_offered_again_when_too_few_subsets_remain(server, page):
 
 def test_a_link_is_told_what_it_lost_and_a_phone_scrolls_wide_charts(server, browser):
     page = new_page(browser, 390, 800, has_touch=True, is_mobile=True)
-    visit(page, f"{server.url}/criteria?score=best&budgets=99&show=nothing")
+    visit(page, f"{server.url}/criteria?dataset=metaxfam-d&score=best&budgets=99&show=nothing")
     expect(page.get_by_text("This view has no “best” or “99” or “nothing”")).to_be_visible()
     overflow = "each => each.scrollWidth - each.clientWidth"
     assert page.get_by_test_id("stMain").evaluate(overflow) == 0
@@ -168,7 +178,7 @@ def test_an_empty_or_stale_link_gives_a_hint(server, page, path):
 
 
 def test_back_undoes_a_change_of_dataset(server, page):
-    visit(page, f"{server.url}/criteria")
+    visit(page, f"{server.url}/criteria?dataset=metaxfam-d")
     rankings = chart(page, "rankings-0")
     page.get_by_role("combobox", name="Dataset").click()
     page.get_by_role("option", name="MetaXFam-22").click()
@@ -181,9 +191,9 @@ def test_back_undoes_a_change_of_dataset(server, page):
 
 def test_a_study_page_matches_its_report_and_leaves_the_finding_alone(server, page):
     visit(page, server.url)
-    expect(page.locator(".js-plotly-plot")).to_have_count(len(STEPS))
+    expect(page.locator(".scenes section")).to_have_count(5)
     settle(page)
-    told = page.locator("p.prose").all_inner_texts()
+    told = page.locator(".scenes section").all_inner_texts()
     scores = mx.results("metaxfam-d-pairs", "scores").query("target == 'C22' and seed == 0")[:153]
     costs = scores[["families", "target"]].assign(cost=-scores.score)
     mx.import_costs("metaxfam-d", costs, "oracle")
@@ -210,7 +220,7 @@ def test_a_study_page_matches_its_report_and_leaves_the_finding_alone(server, pa
     ]
 
     visit(page, server.url)
-    expect(page.locator("p.prose")).to_have_text(told, use_inner_text=True)
+    expect(page.locator(".scenes section")).to_have_text(told, use_inner_text=True)
 
 
 def test_a_large_study_shows_first_results_and_then_replaces_them(server, page):

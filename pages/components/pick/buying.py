@@ -15,6 +15,7 @@ from metaxfam_core.figures.decision import MOST_FAMILIES, forecast_figure, purch
 from metaxfam_core.study.plan import Plan
 from pages.components.pick.advice import SHOWN, basis_of
 from pages.components.pick.advising import Advice
+from pages.components.shared import url_state
 from pages.components.shared.charts import chart, download
 from pages.components.shared.text import escape
 from pages.components.shared.training import train
@@ -30,8 +31,8 @@ def price_list(asked: Asked, offered: list[str]) -> Asked:
     # The editor keeps its changes apart from the table that it was first given.
     if key not in st.session_state:
         kept["first"] = [kept["now"].get(family, 1.0) for family in offered]
-    st.session_state.setdefault(f"spend-{name}", kept["sum"])
-    kept["sum"] = st.number_input("To spend", 0.0, step=1.0, format="%g", key=f"spend-{name}")
+    spend, changed = url_state.bind("spend", kept["sum"], lambda new: kept.update(sum=new))
+    st.number_input("To spend", 0.0, None, kept["sum"], 1.0, "%g", spend, on_change=changed)
     with st.container(key="prices"):
         edited = st.data_editor(
             pd.DataFrame({"family": offered, "price": pd.Series(kept["first"], dtype=float)}),

@@ -55,7 +55,7 @@ def test_from_the_matrix_to_a_scatter_to_pick(server, page):
         f"{server.url}/criteria?dataset=metaxfam-d&preprocessing=raw&targets=C33&score=worst_r2",
     )
     with changing_the_view(page):
-        click_mark(page, chart(page, "matrix").locator(".bars .point").nth(20))
+        click_mark(page, chart(page, "matrix").locator(".bars .point").nth(23))
     expect(page.locator("#subsets")).to_contain_text("CNN · raw inputs · C33 · pairs")
     assert query(page)["criterion"] != ["mmd"]
 
@@ -148,7 +148,8 @@ def test_run_now_is_not_offered_again_when_too_few_subsets_remain(server, page):
 
 def test_a_link_is_told_what_it_lost_and_a_phone_scrolls_wide_charts(server, browser):
     page = new_page(browser, 390, 800, has_touch=True, is_mobile=True)
-    visit(page, f"{server.url}/criteria?dataset=metaxfam-d&score=best&budgets=99&show=nothing")
+    wide = "dataset=metaxfam-d&preprocessing=raw&preprocessing=pca"
+    visit(page, f"{server.url}/criteria?{wide}&score=best&budgets=99&show=nothing")
     expect(page.get_by_text("This view has no “best” or “99” or “nothing”")).to_be_visible()
     overflow = "each => each.scrollWidth - each.clientWidth"
     assert page.get_by_test_id("stMain").evaluate(overflow) == 0

@@ -67,6 +67,8 @@ def _choose_settings(plan: Plan, is_study: bool, score: str) -> list[Setting]:
         """A study opens on all of its grid. All stored fits open on the first few options."""
         run = [getattr(setting, name.removesuffix("s")) for setting in stored]
         options = list(dict.fromkeys(run if is_study else [*offered, *run]))
+        # A forecast fits every set of all families but one, which is a poor view to open on.
+        run = [each for each in run if is_study or each != plan.scope.largest_budget]
         usual = sorted(options, key=lambda each: each not in plan.study.targets)
         default = [each for each in usual if each in run][: None if is_study else most]
         return url_state.choose_many(

@@ -193,7 +193,7 @@ def test_it_opens_on_the_advice_and_says_what_to_buy_and_expect(server, page):
     best = mx.recommend("quotes", "wear", prices=prices, spend=9, **ridge).iloc[0]
     expect(summary).to_contain_text(f"Buy {' + '.join(best.families)}, for {best.price:g}.")
 
-    visit(page, f"{server.url}/criteria?dataset=quotes&models=ridge")
+    visit(page, f"{server.url}/criteria?dataset=quotes&models=knn")
     page.get_by_role("button", name="Run now").click()
     page.get_by_role("button", name="Rehearse (").click()
     expect(chart(page, "leaderboard")).to_contain_text("Rehearsal")

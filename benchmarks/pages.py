@@ -220,8 +220,8 @@ def _advice(page: Page, url: str, view: str) -> tuple[float, float]:
     load(page, f"{url}/pick?{view}&models=forest&families=ellipse&families=chevron")
     start, times = time.perf_counter(), []
     _press(page, "honeycomb")
-    for basis in ("estimated|rehearsed", "rehearsed"):
-        page.get_by_text(re.compile(rf"Recommended:.*\(({basis})\)")).wait_for()
+    for note in (r"This is a first estimate|rehearsed \d+ subsets", r"rehearsed \d+ subsets"):
+        page.get_by_text(re.compile(note)).wait_for()
         times.append(time.perf_counter() - start)
     _once_quiet(page)
     return times[0], times[1]

@@ -175,7 +175,7 @@ def test_predictions_are_shown_by_class_name():
 def test_classes_get_a_recommendation_from_a_search_of_bounded_length():
     name = saved(class_dataset(families=12, rows=12))
     assert mx.recommend(name, "kind", 2).attrs["exhaustive"]
-    longer = mx.recommend(name, "kind", 5)
+    longer = mx.recommend(name, "kind", 5, criterion="pilot_probe")
     assert not longer.attrs["exhaustive"]
     assert longer.cost.is_monotonic_increasing
     assert longer.cost.between(0, 1).all()

@@ -65,7 +65,7 @@ _SWITCH = """async (label) => {
   return (performance.now() - start) / 1000;
 }"""
 _SCORED = """(before) => {
-  const text = document.querySelector(".headline.scores")?.innerText ?? before;
+  const text = document.querySelector(".headline")?.innerText ?? before;
   return text !== before && !text.includes("training now");
 }"""
 # Every click leads to a view that this server has not drawn before.
@@ -201,7 +201,7 @@ def _criteria_clicks(page: Page, url: str, labels: Sequence[str]) -> list[Times]
 def _picks(page: Page, url: str, target: str) -> list[float]:
     """From the click to the pick's own score."""
     page.goto(f"{url}/{_PICK}&models=forest&target={target}")
-    card = page.locator(".headline.scores")
+    card = page.locator(".headline")
 
     def answer(label: str) -> float:
         before, start = card.inner_text(), time.perf_counter()

@@ -1,6 +1,6 @@
 """A study's fits and costs, handed to the statistics. Each correlation is cached on its own."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from typing import NamedTuple
@@ -133,7 +133,3 @@ def _agreement(first: FitTable, second: FitTable, score: Score, method: str) -> 
 def difference(results: Results, criterion: str, first: Setting, second: Setting) -> Estimate:
     pairing = comparisons.Pairing(evidence(results.only([first, second])))
     return comparisons.difference([pairing.pair((criterion, first), (criterion, second))])
-
-
-def pooled_effect(results: Results, criteria: Iterable[str], factor: str) -> Estimate:
-    return comparisons.Pairing(evidence(results)).of_factor(criteria, factor)

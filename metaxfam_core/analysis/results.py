@@ -167,10 +167,11 @@ def read_results(
     targets = [each.target for each in settings] or [*plan.study.targets, *plan.labelled.labels]
     kinds = {target: plan.labelled.pool.kind_of(target) for target in targets}
     chosen = score_named(score, *kinds.values())
+    study, pool = plan.study, _aimed(plan, chosen)
     criteria, problems = (
-        (with_rehearsal(applicable_criteria(_aimed(plan, chosen))), [])
+        (with_rehearsal(applicable_criteria(pool)), [])
         if source == Source.SHIPPED
-        else available(plan, chosen)
+        else available_criteria(pool, study.dataset, study.plugins, study.criteria)
     )
     if others := [each.target for each in settings if kinds[each.target] != chosen.kind]:
         other, names = kinds[others[0]], joined(dict.fromkeys(others))
@@ -218,12 +219,6 @@ def rankable_settings(plan: Plan) -> list[Setting]:
     """The stored settings with enough fits to rank, and not those known from hand picks alone."""
     tables = _fit_tables(plan, Source.POOL, stored_seeds(plan))
     return [setting for setting, found in tables.items() if len(found[0]) >= FEWEST_SUBSETS]
-
-
-def available(plan: Plan, score: Score) -> tuple[dict[str, Criterion], list[str]]:
-    """The criteria for the kind of target that the score judges."""
-    study = plan.study
-    return available_criteria(_aimed(plan, score), study.dataset, study.plugins, study.criteria)
 
 
 def _aimed(plan: Plan, score: Score) -> Pool:

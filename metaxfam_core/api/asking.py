@@ -7,8 +7,9 @@ from itertools import product
 import numpy as np
 
 from metaxfam_core.analysis.advice.question import Question, can_rehearse, first_estimator
-from metaxfam_core.analysis.results import Results, Source, available, read_results
+from metaxfam_core.analysis.results import Results, Source, read_results
 from metaxfam_core.api import studies
+from metaxfam_core.criteria.registry import with_rehearsal
 from metaxfam_core.criteria.rehearsal import REHEARSAL
 from metaxfam_core.datasets.dataset import LEAST_FAMILIES, Dataset
 from metaxfam_core.datasets.library import load_dataset
@@ -31,6 +32,11 @@ class Asked:
     spend: float | None = None
     source: Source = Source.POOL
 
+    @property
+    def cheap_criterion(self) -> str | None:
+        """The one that was named, unless it takes a rehearsal."""
+        return None if self.criterion == REHEARSAL.name else self.criterion
+
 
 def question_of(asked: Asked) -> tuple[Question, Results]:
     """And the real fits that may answer it."""
@@ -41,7 +47,8 @@ def question_of(asked: Asked) -> tuple[Question, Results]:
     require, exclude = (known_families(dataset, each) for each in (asked.require, asked.exclude))
     all_rows = _needs_unlabelled_rows(asked, dataset, owned)
     question, results = _first_estimate(asked, all_rows)
-    is_blind = question.criterion.sees == "inputs" or study.stand_in
+    # A named criterion may be the user's, so what it sees is known only now.
+    is_blind = study.stand_in or (asked.cheap_criterion and question.criterion.sees == "inputs")
     if is_blind and not all_rows and holdings(dataset, study.targets).unlabelled:
         question, results = _first_estimate(asked, all_rows=True)
     plan = question.plan
@@ -54,7 +61,7 @@ def question_of(asked: Asked) -> tuple[Question, Results]:
         question = replace(question, prices=tuple(prices), spend=asked.spend)
     barred = plan.family_indices(each for each in exclude if each in plan.labelled.families)
     question = replace(question, required=plan.family_indices(require), excluded=barred)
-    return _rehearsing(question, asked.criterion), results
+    return _rehearsing(question, asked), results
 
 
 def _needs_unlabelled_rows(asked: Asked, dataset: Dataset, owned: Sequence[str]) -> bool:
@@ -64,9 +71,9 @@ def _needs_unlabelled_rows(asked: Asked, dataset: Dataset, owned: Sequence[str])
     if asked.spend is not None or len(owned) < LEAST_FAMILIES or not set(named) <= set(owned):
         return True
     in_owned = dataset.family_sizes[np.isin(dataset.families, owned)].sum()
-    are_pilots = 2 * len(studied_rows(dataset, study.targets)) < in_owned
-    is_usual = asked.criterion in (None, REHEARSAL.name)
-    return bool((are_pilots and is_usual) or len(owned) <= study.budgets[0] < len(dataset.families))
+    are_pilots = 2 * len(studied_rows(dataset, study.targets)) < int(in_owned)
+    takes_all = len(owned) <= study.budgets[0] < len(dataset.families)
+    return takes_all or (are_pilots and not asked.cheap_criterion)
 
 
 def _first_estimate(asked: Asked, all_rows: bool) -> tuple[Question, Results]:
@@ -78,29 +85,26 @@ def _first_estimate(asked: Asked, all_rows: bool) -> tuple[Question, Results]:
         score = "balanced_accuracy" if is_classes else "pooled_r2"
     # No real fit is stored for a pool of all rows.
     results = read_results(plan, asked.source, score, [] if all_rows else None)
-    is_usual = asked.criterion in (None, REHEARSAL.name)
-    question = Question(plan, results.score, first_estimator(plan))
-    if is_usual:
-        return question, results
-    criteria, name = available(plan, results.score)[0], str(asked.criterion)
-    if name not in criteria:
-        error = unknown_name("criterion for this dataset", name, criteria)
+    if not (name := asked.cheap_criterion):
+        return Question(plan, results.score, first_estimator(plan)), results
+    if not (criterion := results.criteria.get(name)):
+        error = unknown_name("criterion for this dataset", name, with_rehearsal(results.criteria))
         raise UserError(" ".join([str(error), *results.problems]))
-    if all_rows and criteria[name].sees_target:
-        usable = ", ".join(key for key, each in criteria.items() if each.sees == "inputs")
+    if all_rows and criterion.sees_target:
+        usable = ", ".join(key for key, each in results.criteria.items() if each.sees == "inputs")
         raise UserError(
             f"{name} needs labels on every row that takes part. These criteria need none: {usable}."
         )
-    return replace(question, criterion=criteria[name]), results
+    return Question(plan, results.score, criterion), results
 
 
-def _rehearsing(question: Question, criterion: str | None) -> Question:
+def _rehearsing(question: Question, asked: Asked) -> Question:
     plan = question.plan
-    if criterion not in (None, REHEARSAL.name):
+    if asked.cheap_criterion:
         return question
     models = [name for name in plan.study.models if plan.models[name].build]
     if not (models and can_rehearse(plan)):
-        if criterion:
+        if asked.criterion:
             raise UserError(
                 "A rehearsal takes a model that trains here, and either --stand-in or labels in "
                 f"{LEAST_FAMILIES} or more families."
@@ -113,7 +117,7 @@ def _rehearsing(question: Question, criterion: str | None) -> Question:
 def _check_purchase(
     asked: Asked, dataset: Dataset, owned: Sequence[str], for_sale: Mapping[str, float]
 ) -> None:
-    if not 0 <= (asked.spend or 0) < np.inf or np.isnan(asked.spend or 0):
+    if not 0 <= (asked.spend or 0) < np.inf:
         raise UserError(f"The sum to spend cannot be {asked.spend}. Allowed: 0 or more.")
     if not for_sale:
         raise UserError(

@@ -51,8 +51,7 @@ def forecast_so_far(
     owned = plan.family_indices(families or plan.labelled.families)
     if len(owned) < LEAST_FAMILIES:
         raise UserError(f"A forecast takes {LEAST_FAMILIES} or more families, not {len(owned)}.")
-    if plan.models[model].build is None:
-        raise UserError(f"{model} was trained elsewhere, so it cannot be trained on other rows.")
+    plan.models[model].check_trainable()
     folds, series = Folds.of(owned), plan.series(target, model, preprocessing, 0)
     rows = list(map(Rows, folds.subsets))
     missing = missing_fits(plan, {series: rows})

@@ -59,8 +59,7 @@ def compare(
             "`metaxfam forecast`."
         )
     for name in plan.study.models:
-        if plan.models[name].build is None:
-            raise UserError(f"{name} was trained elsewhere, so it cannot be trained on other rows.")
+        plan.models[name].check_trainable()
     # The pick's ordinary fit comes too, so that `recommend` and Pick can rank it.
     results, rows = read_results(plan, Source.STUDY), [Rows(pick), *ways.values()]
     studies.fit_now(plan, missing_fits(plan, {fits.series: rows for fits in results.fits.values()}))
@@ -131,7 +130,7 @@ def opinions(results: Results, target: str, subset: Subset) -> pd.DataFrame:
         except CriterionError:
             continue  # The results' notes name it.
         table = cost_table(criterion, pool, plan.scope.families, budget, count, score)
-        others = aim.combine(table.values[list(drawn)], among)
+        others = aim.combine(table.values[list(drawn)], list(drawn.values()))
         records.append((name, cost, standing(cost, subset, others, among), len(among)))
     return pd.DataFrame(records, columns=["criterion", "cost", "percentile", "among"])
 

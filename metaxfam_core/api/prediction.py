@@ -66,6 +66,7 @@ def predict(
     names = as_names(model or ()), (preprocessing,)
     plan = plan_on(labelled, Study(dataset, (target,), *names, plugins=as_names(plugins)))
     pool, chosen = labelled.pool, plan.models[plan.study.models[0]]
+    chosen.check_trainable()
     series = plan.series(target, chosen.name, plan.study.preprocessing[0], 0)
     fitted = fit_once(plan, Fit(series, Rows((0,))))
     if isinstance(fitted, Failure):

@@ -1,6 +1,6 @@
 """The criteria that apply to a pool: built in, plugged in and uploaded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 
@@ -51,10 +51,10 @@ def applicable_criteria(pool: Pool) -> dict[str, Criterion]:
     return {each.name: each for each in _forms() if each.applies(pool)}
 
 
-def with_rehearsal(criteria: dict[str, Criterion]) -> dict[str, Criterion]:
+def with_rehearsal(criteria: Mapping[str, Criterion]) -> dict[str, Criterion]:
     """It comes just before the controls."""
     ours = {name: each for name, each in criteria.items() if each.group != "control"}
-    return ours | {REHEARSAL.name: REHEARSAL} | criteria
+    return ours | {REHEARSAL.name: REHEARSAL} | dict(criteria)
 
 
 def left_out(pool: Pool) -> list[str]:

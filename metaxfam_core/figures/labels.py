@@ -1,6 +1,5 @@
 """Names and numbers in words, the same on every page, figure and report."""
 
-import html
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,22 +27,14 @@ GLOSSARY = {
     "criterion": "A cheap number, known before training, that claims to rank the subsets.",
     "ρ": "Spearman's rank correlation between a criterion's order of the subsets and their real "
     "scores. 1 is perfect, 0 is no better than chance, and below 0 is backwards.",
-    "R²": "1 is a perfect prediction, 0 is as good as knowing the family's own mean, and below 0 "
-    "is worse than that.",
-    "MMD": "Maximum mean discrepancy: how different two sets of inputs look through a kernel.",
     "pilot": "A few labelled rows from each family: the only labels a criterion may see. They are "
     "never scored.",
-    "interval": "A 95% interval, from leaving out one family at a time.",
     "regret": "How far the first pick falls short: 0 is the best subset, 1 a random one.",
     "ceiling": "The highest ρ that any criterion could expect, given how much the scores change "
     "with the model's seed.",
-    "percentile": "The share of subsets that it beats. 100 is the best.",
     "PCA": "Principal components: the inputs compressed to their 48 main directions.",
-    "rehearsal": "Your own model, trained and scored on stand-in labels that a teacher has learned "
-    "from a few real ones. It saves labels, not computing.",
     "fit": "One model trained on one subset.",
     "anisotropy": "|C11 − C22| / (C11 + C22): 0 if a cell is as stiff along x as along y.",
-    "CNN": "Convolutional neural network.",
 }
 
 _TARGETS = {
@@ -61,11 +52,6 @@ _DATASETS = {
     "gapminder-life": "Gapminder (a real table)",
 }
 _SHORT_MODELS = {"forest": "Forest", "knn": "kNN", "boosting": "Boosting"}
-
-
-def term(word: str, shown: str = "") -> str:
-    """HTML for a glossary word that explains itself on hover."""
-    return f'<abbr title="{html.escape(GLOSSARY[word])}">{html.escape(shown or word)}</abbr>'
 
 
 def among(count: int, budget: int, results: Results) -> str:

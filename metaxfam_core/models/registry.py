@@ -44,6 +44,12 @@ class ModelClass:
     def is_users(self) -> bool:
         return self.build is not None and self.name not in BUILT_IN
 
+    def check_trainable(self) -> None:
+        if self.build is None:
+            raise UserError(
+                f"{self.name} was trained elsewhere, so it cannot be trained on other rows."
+            )
+
 
 @dataclass(frozen=True)
 class _Estimator:

@@ -247,3 +247,17 @@ def test_a_download_has_the_names_that_the_page_shows():
     plan, table = make_plan(mx.Study("metaxfam-d")), pd.DataFrame({"families": [["circle_rich"]]})
     assert with_shown_names(table, plan.family_label).shown_as[0] == "varied ellipse"
     assert with_shown_names(table, str) is table
+
+
+@pytest.mark.parametrize("target", [TABLE.y, pd.qcut(TABLE.y, 3, ["low", "mid", "high"])])
+def test_unlabelled_families_take_part_only_when_asked_for(target):
+    owned = [*OWNED, "f3", "f4", "f5"]
+    name = labelled(TABLE.site.isin(owned), TABLE.assign(y=target))
+
+    def offered(**options):
+        return set(chain(*mx.recommend(name, "y", 2, top=45, **RIDGE, **options).families))
+
+    assert offered() == offered(criterion="rehearsal") == set(owned)
+    assert offered(criterion="mmd") == set(DATA.families)
+    mx.run(mx.Study(name, ["y"], ["ridge"]), progress=False)
+    assert mx.recommend(name, "y", 2, **RIDGE).basis[0] == "real scores"

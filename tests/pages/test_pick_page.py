@@ -119,6 +119,8 @@ def test_a_pick_is_compared_pinned_improved_and_remembered(server, page):
     pin = page.locator(".st-key-pin-0-1")
     expect(pin).to_contain_text(f"RMSE {rounded(table.rmse[0])}")
 
+    expect(page.get_by_text("To rank your pick, fit other subsets of its size")).to_be_visible()
+    expect(page.get_by_text("Not run yet")).to_have_count(0)
     page.get_by_role("button", name="Run now").click()
     expect(page.locator(".headline")).to_contain_text("among 15 pairs")
     expect(page.get_by_text("Real scores come first: 15")).to_be_visible()

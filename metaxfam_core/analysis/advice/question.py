@@ -36,18 +36,20 @@ class Aim(NamedTuple):
     score: Score
 
     def costs(self, criterion: Criterion, subsets: Sequence[Subset]) -> np.ndarray:
-        """Of equally large subsets."""
         pool = self.plan.labelled.pool.aimed_at(self.target)
-        matrix = in_score_units(criterion, pool, self.score, cost_matrix(criterion, pool, subsets))
-        return self.combine(matrix, np.array(subsets))
+        runs = (cost_matrix(criterion, pool, list(run)) for _, run in groupby(subsets, len))
+        return self.combine(
+            in_score_units(criterion, pool, self.score, np.vstack(list(runs))), subsets
+        )
 
-    def combine(self, matrix: np.ndarray, subsets: np.ndarray) -> np.ndarray:
+    def combine(self, matrix: np.ndarray, subsets: Sequence[Subset]) -> np.ndarray:
         """One cost a subset, combined over its unseen families as the score is."""
         labelled = self.plan.labelled
         scorable = np.ones(len(labelled.families), bool)
         if not np.isnan(labelled.labels[self.target]).any():
             scorable = self.score.scorable(moments(labelled, self.target))
-        counted = counted_families(subsets, self.plan.scope, scorable)
+        runs = (np.array(list(run)) for _, run in groupby(subsets, len))
+        counted = np.vstack([counted_families(run, self.plan.scope, scorable) for run in runs])
         return combined(matrix, counted, self.score.combine)
 
 
@@ -98,8 +100,7 @@ class Question:
         """With several targets, the mean of their costs, each as a multiple of its usual size."""
 
         def of(target: str) -> np.ndarray:
-            aim, runs = Aim(self.plan, target, self.score), groupby(subsets, len)
-            return np.concatenate([aim.costs(self.criterion, list(run)) for _, run in runs])
+            return Aim(self.plan, target, self.score).costs(self.criterion, subsets)
 
         if len(self.targets) == 1 or not self.criterion.sees_target:
             return self.for_the_money(subsets, of(self.targets[0]))

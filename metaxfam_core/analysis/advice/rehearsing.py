@@ -40,8 +40,7 @@ def rehearsed(
             return [], wanted
         aim = Aim(question.plan, series.target, question.score)
         by_family = family_costs(aim.plan, aim.target, np.array(found), aim.score)
-        pairs = zip(by_family, subsets, strict=True)
-        costs.append(np.concatenate([aim.combine(own[None], np.array([s])) for own, s in pairs]))
+        costs.append(aim.combine(by_family, subsets))
     if len(costs) > 1:
         costs = [np.mean([each / usual_size(each) for each in costs], axis=0)]
     return question.ranked(subsets, question.for_the_money(subsets, costs[0])), wanted

@@ -1,7 +1,9 @@
 """The Criteria page's controls."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import product
+from operator import attrgetter
 from typing import Any
 
 import streamlit as st
@@ -59,24 +61,27 @@ def _choose_settings(plan: Plan, is_study: bool, score: str) -> list[Setting]:
     scorable = views.scorable_targets(plan, score)
     stored = plan.settings if is_study else views.stored_settings(plan)
     stored = [each for each in stored if each.target in scorable]
-    usual_targets = [each for each in plan.study.targets if each in scorable] or scorable[:1]
+    # A forecast fits every set of all families but one, which is a poor view to open on.
+    opening = [each for each in stored if is_study or each.budget < plan.scope.largest_budget]
+    targets = [each for each in plan.study.targets if each in scorable] or scorable[:1]
+    usual = replace(plan.study, targets=tuple(targets))
 
     def row(
         name: str, offered: Sequence[Any], most: int, show: Callable[[Any], str], hint: str
     ) -> list[Any]:
-        """A study opens on all of its grid. All stored fits open on the first few options."""
-        run = [getattr(setting, name.removesuffix("s")) for setting in stored]
-        options = list(dict.fromkeys(run if is_study else [*offered, *run]))
-        # A forecast fits every set of all families but one, which is a poor view to open on.
-        run = [each for each in run if is_study or each != plan.scope.largest_budget]
-        usual = sorted(options, key=lambda each: each not in plan.study.targets)
-        default = [each for each in usual if each in run][: None if is_study else most]
+        """A study opens on all of its grid. All stored fits open on the first few that were run."""
+        value_in = attrgetter(name.removesuffix("s"))
+        run, opened = list(map(value_in, stored)), set(map(value_in, opening))
+        options = [each for each in dict.fromkeys([*offered, *run]) if each in run or not is_study]
+        default = [
+            each for each in dict.fromkeys([*getattr(usual, name), *options]) if each in opened
+        ]
         return url_state.choose_many(
             st.pills,
             name.capitalize(),
-            sorted(options) if name == "budgets" else options,
+            options,
             name,
-            default or (usual_targets if name == "targets" else getattr(plan.study, name)),
+            default[: None if is_study else most] or getattr(usual, name),
             format_func=lambda value: escape(show(value)),
             help=hint,
         )
@@ -102,7 +107,7 @@ def _choose_settings(plan: Plan, is_study: bool, score: str) -> list[Setting]:
     if left_out := [each for each in targets if each in apart]:
         st.caption(escape(f"{', '.join(left_out)}: labelled on other rows, so choose it alone."))
         targets = [each for each in targets if each not in apart]
-    # Pairs come first, so that one run of single families does not become the default.
-    usual = [k for k in (2, *_USUAL_BUDGETS) if k <= plan.scope.largest_budget]
-    budgets = row("budgets", usual, 1, str, labels.GLOSSARY["budget"])
+    sizes = {*_USUAL_BUDGETS, *(each.budget for each in stored)}
+    possible = sorted(size for size in sizes if size <= plan.scope.largest_budget)
+    budgets = row("budgets", possible, 1, str, labels.GLOSSARY["budget"])
     return [Setting(t, m, p, k) for t, k, p, m in product(targets, budgets, inputs, models)]

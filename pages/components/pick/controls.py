@@ -65,7 +65,7 @@ class Pick:
         if len(subset := plan.family_indices(names)) > plan.scope.largest_budget:
             raise UserError(
                 f"Pick at most {plan.scope.largest_budget} families, so that some are left to "
-                "score. For the error after training on them all, see A new family below."
+                "score. For the error after training on them all, see this page's forecast."
             )
         settings = [each._replace(budget=len(subset)) for each in self.settings]
         results = self.results.at(settings if subset else [])

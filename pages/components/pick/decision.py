@@ -101,7 +101,7 @@ def _beside_the_pick(pick: Pick, asked: Asked, has_forecast: bool) -> None:
             alternatives.curve(pick)
     else:
         details = {"pairs": details["pairs"]}
-    new = {"new": ("A new family", lambda _: buying.forecast(_of_one_target(asked)))}
+    new = {"new": ("Forecast for a new family", lambda _: buying.forecast(_of_one_target(asked)))}
     look_closer(details | ({} if has_forecast else new), pick)
 
 
@@ -117,7 +117,7 @@ def _buying(asked: Asked, offered: list[str], summary: Summary) -> None:
             summary.say(2, buying.what_to_buy(priced))
     if can_be_studied(asked.study.dataset):
         with bought, explaining_mistakes():
-            st.header("What to expect if you buy nothing")
+            st.header("Forecast, if you buy nothing")
             if (table := buying.forecast(plan := _of_one_target(asked))) is not None:
                 measure = plan.labelled.pool.kind_of(plan.study.targets[0]).error
                 summary.say(3, words.forecast_in_words(table, measure))

@@ -55,7 +55,7 @@ def real_scores(pick: Pick) -> str:
             f"<span>{html.escape(names.model(setting.model))}: {pick.measure.label}</span>"
             f'<strong style="color:{colour}">{value}</strong>{details}</div>'
         )
-    st.html(f'<div class="headline scores">{"".join(cards)}</div>')
+    st.html(f'<div class="headline">{"".join(cards)}</div>')
     if len(table):
         baseline = labels.rounded(table.baseline.iloc[0])
         st.markdown(

@@ -143,13 +143,14 @@ def answer(results: Results) -> list[tuple[str, str]]:
 def by_model(results: Results, criterion: str) -> str:
     """What one criterion's signal is worth, with its mean ρ under each model."""
     table = criteria_table(results)
-    rhos = table[table.criterion == criterion].groupby("model", sort=False).rho.mean().dropna()
+    rhos = table[table.criterion == criterion].groupby("model").rho.mean().dropna()
+    rhos = rhos.sort_values(ascending=False)
     if nothing_learned(results) or len(rhos) < 2:
         return ""
     names, judged = Names.of(results), verdicts_table(results).set_index("criterion").loc[criterion]
     label, strength = names.criteria[criterion], "strong" if judged.rho >= _STRONG else "weak"
     if "model" in judged.changes_with:
-        reading = f"{label}'s best figure belongs to one model, {names.model(rhos.idxmax())}"
+        reading = f"{label}'s best figure belongs to one model"
     elif judged.verdict == "holds":
         reading = f"{label} carries a {strength} signal under more than one model"
     else:
@@ -180,10 +181,13 @@ def _doubts(results: Results) -> list[str]:
             "Its target barely varies, so any error gives it a very low R²."
         ] * found.is_narrow
     if (copies := copied_share(results)) > MOST_COPIES:
-        notes.append(
+        ranked = map(results.criteria.__getitem__, verdicts_table(results).criterion)
+        notes += [
             f"{copies:.0%} of the scored rows are copies of pilot rows, so no criterion that sees "
-            "the pilot can hold here."
-        )
+            f"the pilot, such as {each.label}, can hold here."
+            for each in ranked
+            if each.sees == "pilot"
+        ][:1]
     return notes
 
 

@@ -68,7 +68,7 @@ def present(page):
     expect(fourth.locator(".yours")).to_contain_text("kagome + circle")
     scores = mx.results("finding", "scores").query("target == 'C22' and model == 'cnn'")
     [own] = scores.score[scores.families.map(["circle", "kagome"].__eq__)]
-    expect(fourth.locator(".own b").nth(1)).to_have_text(f"{(scores.score < own).sum() / 2.3:.0f}")
+    expect(fourth.locator(".own b").nth(1)).to_have_text(f"{(scores.score < own).sum() / 2.3:.0f}%")
 
 
 def test_the_finding_is_told_from_the_data_with_no_fit_and_travels(new_server, page, tmp_path):
@@ -101,7 +101,7 @@ def test_the_finding_is_told_from_the_data_with_no_fit_and_travels(new_server, p
 def test_links_lead_to_the_chart_in_question_and_criteria_gives_the_same_account(new_server, page):
     visit(page, f"{new_server.url}/criteria")
     expect(page.locator(".followed")).to_have_text(
-        [re.compile("MMD carries a weak signal"), re.compile("one model, Forest: Forest 0.55")]
+        [re.compile("MMD carries a weak signal"), re.compile("one model: Forest 0.55")]
     )
     page.get_by_role("button", name="Ask again without the duplicates").click()
     expect(chart(page, "rankings-0")).to_contain_text("153 subsets")

@@ -51,7 +51,7 @@ def _duplicates(story: Story) -> tuple[str, str, pd.DataFrame]:
     )
     left = len(readings["No duplicates"].plan.scope.families)
     answer = (
-        f"{copies:.0%} of the cells in the first four scenes are copies of another, which also "
+        f"{copies:.0%} of the images in the first four scenes are copies of another, which also "
         f"helps rehearsal there. Without them, {left} families remain, and MMD's drop from the "
         f"forest to the CNN is {clean}. A control with the same families and as many rows, copies "
         f"and all, gives {control}. MetaXFam-D, the other set of families, gives {other}."

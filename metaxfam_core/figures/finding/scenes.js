@@ -15,7 +15,7 @@
     for (const row of scene.querySelectorAll(".own")) {
       const rank = ranks[row.dataset.model][at];
       row.style.setProperty("--v", (rank ?? 0) / 100);
-      row.querySelector("b").textContent = rank?.toFixed(0) ?? "";
+      row.querySelector("b").textContent = at === -1 ? "" : `${rank.toFixed(0)}%`;
     }
   };
 })();

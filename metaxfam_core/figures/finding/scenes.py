@@ -59,7 +59,7 @@ def facts(story: Story) -> dict[str, Any]:
         "pilot": results.plan.study.pilot_size,
         "rivals": {
             each.model: {
-                c: [_rho(r, c, each) for r in (clean.asking("each"), clean)] for c in _RIVALS
+                c: [_rho(r, c, each) for r in (clean, clean.asking("each"))] for c in _RIVALS
             }
             for each in _MODELS
         },
@@ -68,7 +68,7 @@ def facts(story: Story) -> dict[str, Any]:
             "mmd": link_to(results, mmd, "subsets"),
             "agreement": link_to(results, _MODELS, "look-closer", show="agreement"),
             "orders": link_to(results, _ORDERS, "rankings", group="published"),
-            "rivals": link_to(clean.asking("each"), _MODELS, "rankings", criterion="rehearsal"),
+            "rivals": link_to(clean, _MODELS, "rankings", criterion="rehearsal"),
         },
     }
 

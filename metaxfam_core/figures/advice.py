@@ -119,25 +119,20 @@ def curve_figure(table: pd.DataFrame, measure: Measure, names: Names, target: st
     )
 
 
-def matching_spread(curve: pd.DataFrame, measure: Measure, budget: int) -> int | None:
-    """The fewest spread labels tried that do as well as the best subset of that size."""
-    best = curve[(curve.choice == "best") & (curve.budget == budget)][measure.column]
-    enough = curve[(curve.choice == "spread") & (curve[measure.column] <= best.min())]
-    return int(enough.labels.min()) if len(enough) else None
-
-
-def against_spread(curve: pd.DataFrame, measure: Measure, budget: int) -> str:
-    """Markdown: the best subset of about that size, and the spread labels that match it."""
-    best = curve[curve.choice == "best"]
-    if best.empty or not (curve.choice == "spread").any():
+def against_spread(curve: pd.DataFrame, measure: Measure) -> str:
+    """Markdown: the spread's rival, and the fewest spread labels tried that do as well."""
+    best = curve[(curve.choice == "best") & (curve.budget == curve.attrs["budget"])]
+    spreads = curve[curve.choice == "spread"]
+    if best.empty or spreads.empty:
         return ""
-    row = best.loc[(best.budget - budget).abs().idxmin()]
+    row = best.iloc[0]
     whole = counted(int(row.budget), "whole family", "whole families")
-    enough = matching_spread(curve, measure, row.budget)
-    spread = (
-        f"An even spread does as well with **{enough:,}**." if enough else "No spread did as well."
+    enough = spreads.labels[spreads[measure.column] <= row[measure.column]]
+    spread = f"An even spread does as well with **{enough.min():,}**."
+    return (
+        f"The best {whole} tried took {row.labels:,} labels. "
+        f"{spread if len(enough) else 'No spread did as well.'}"
     )
-    return f"The best {whole} tried took {row.labels:,} labels. {spread}"
 
 
 def _error_title(measure: Measure, target: str) -> str:

@@ -226,7 +226,7 @@ def test_the_curve_and_single_changes_hold_a_required_family():
     assert all("f7" in each for each in curve.families[curve.choice != "spread"])
     for spread, words in ((0, "does as well"), (99, "No spread did")):
         changed = curve.assign(rmse=curve.rmse.mask(curve.choice == "spread", spread))
-        assert words in against_spread(changed, results.score.kind.error, 2)
+        assert words in against_spread(changed, results.score.kind.error)
 
     question = advice.advising(Asked(study, require=["f7"])).question
     for names in (["f0", "f1"], ["f0", "f7"]):

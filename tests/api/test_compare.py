@@ -122,6 +122,8 @@ def test_the_curve_agrees_with_compare_and_the_verdict_with_its_numbers():
     singles = [mx.compare("toy", "y", name, "ridge").rmse[0] for name in DATA.families]
     assert curve.rmse["best", 1] == min(singles)
     assert curve.rmse["typical", 1] == sorted(singles)[3]
+    best = mx.compare("toy", "y", curve.families["best", 2], "ridge").set_index("training").rmse
+    assert [curve.rmse["best", 2], curve.rmse["spread", 2]] == best[["pick", "spread"]].tolist()
     assert curve.labels["spread"].tolist() == [8, 15, 30, 60, 120]
 
     measure = plan.labelled.pool.kind_of("y").error

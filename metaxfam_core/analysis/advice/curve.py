@@ -1,5 +1,7 @@
 """Error against the budget, for whole families and for an even spread of as many labels."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -38,18 +40,26 @@ def curve_table(results: Results, setting: Setting, points: Points) -> pd.DataFr
     """A row for each line and budget, from the fits that are stored so far.
 
     `choice` is best, recommended, typical (the sample's median) or spread. `among` counts subsets.
+    Families differ in how hard they are, so the spread is scored on the same ones as its rival:
+    the best subset at the budget nearest the setting's, which `attrs["budget"]` gives.
     """
-    plan, series, column = (
-        results.plan,
-        results.fits[setting].series,
-        results.score.kind.error.column,
-    )
-    fitted = pd.DataFrame(
-        [
+    plan, series = results.plan, results.fits[setting].series
+    column = results.score.kind.error.column
+
+    def scored(spread: bool, outside: Subset = ()) -> list[dict[str, Any]]:
+        return [
             {"budget": budget, "part": part, "pick": rows.families} | found
             for budget, part, rows in points
-            if (found := record(results, Fit(series, rows), rows.families))
-        ],
+            if rows.spread == spread
+            and (found := record(results, Fit(series, rows), rows.families or outside))
+        ]
+
+    whole = scored(False)
+    rival = min(
+        whole, key=lambda r: (abs(r["budget"] - setting.budget), r["budget"], r[column]), default={}
+    )
+    fitted = pd.DataFrame(
+        whole + scored(True, rival.get("pick", ())),
         columns=["budget", "part", "pick", "labels", column, "baseline"],
     )
     records = []
@@ -67,7 +77,9 @@ def curve_table(results: Results, setting: Setting, points: Points) -> pd.DataFr
                 values = row.labels, row[column], row.baseline
                 records.append((choice, series.model, budget, *values, names, len(group)))
     columns = ["choice", "model", "budget", "labels", column, "baseline", "families", "among"]
-    return pd.DataFrame(records, columns=columns)
+    table = pd.DataFrame(records, columns=columns)
+    table.attrs["budget"] = rival.get("budget")
+    return table
 
 
 def curve_points(

@@ -46,10 +46,10 @@ def curve(pick: Pick) -> None:
         note = (
             f"{escape(names.model(pick.model))}. Typical is the median of up to {SAMPLE} random "
             "subsets, and the first estimate is a cheap criterion's choice. Each is scored on its "
-            "unseen families, and the spread on all."
+            "unseen families, and the spread on those of the best subset named above."
         )
         with drawing:
-            st.markdown(figures.against_spread(table, pick.measure, len(pick.subset)))
+            st.markdown(figures.against_spread(table, pick.measure))
             figure = figures.curve_figure(table, pick.measure, names, pick.target)
             chart(figure, pick.as_shown(table), "budgets", note)
     train(results.plan, missing, "Filling in.", gradually=True)

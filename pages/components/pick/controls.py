@@ -220,5 +220,5 @@ def gallery(pick: Pick, recommended: Sequence[str]) -> list[str]:
             [] if asked else recommended,
             pool.families,
             format_func=card,
-            label_visibility="collapsed",
+            label_visibility="collapsed" if pool.kind.is_picture else "visible",
         )

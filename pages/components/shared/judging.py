@@ -47,7 +47,10 @@ def leaderboard(tables: Tables, names: Names, followed: str, title: str, choice:
         others = tables("comparisons", against=followed)
         st.markdown(answers.standing(others, names, escape))
         with st.container(horizontal=True, wrap=False):
-            st.caption("A tie is a difference that chance could give.", width="stretch")
+            note = (
+                "A tie is a gap that chance could give in this many tests. A star takes only one."
+            )
+            st.caption(note, width="stretch")
             downloads(lambda: others, "against")
         effects = tables("effects")
         if len(effects := effects[effects.criterion == followed]):

@@ -12,7 +12,7 @@ from metaxfam_core.analysis.advice import caveats
 from metaxfam_core.analysis.advice.question import Question
 from metaxfam_core.analysis.advice.rehearsing import rehearsed, shortlist_length
 from metaxfam_core.analysis.advice.search import single_changes
-from metaxfam_core.analysis.advice.shortlist import Estimate, estimate, shortlist
+from metaxfam_core.analysis.advice.shortlist import Estimate, estimate, real_percentiles, shortlist
 from metaxfam_core.analysis.results import Results
 from metaxfam_core.api import studies
 from metaxfam_core.api.asking import Asked, question_of
@@ -144,13 +144,19 @@ def changes_to(question: Question, names: Sequence[str]) -> Job:
 
 
 def best_changes(
-    question: Question, names: Sequence[str], changes: Sequence[list[Subset]]
+    begun: Advising, names: Sequence[str], changes: Sequence[list[Subset]]
 ) -> tuple[list[list[str]], Missing]:
     """The best addition and the best swap among `changes_to`, once those are rehearsed.
 
-    Either is empty if there is none, or if no swap is better than the subset itself.
+    Either is empty if there is none, or if no swap is better than the subset itself. A swap
+    whose real score is known to be worse is never offered.
     """
-    subset = question.plan.family_indices(names)
+    question, subset = begun.question, begun.question.plan.family_indices(names)
+    real = real_percentiles(question, begun.results, [subset])
+    changes = (
+        changes[0],
+        [each for each in changes[1] if real.get(each, 100) >= real.get(subset, 0)],
+    )
     if question.rehearsals and any(changes):
         most = shortlist_length(question, len(subset)) // 4
         is_allowed = set(question.required) <= set(subset)
@@ -161,9 +167,8 @@ def best_changes(
         order = [each for each, _ in ranked]
         changes = [[s for s in order if len(s) == len(subset) + more] for more in (1, 0)]
     best = [next(iter(each), subset) for each in changes]
-    return [question.plan.family_names(each) if each != subset else [] for each in best], Missing(
-        [], {}
-    )
+    named = [question.plan.family_names(each) if each != subset else [] for each in best]
+    return named, Missing([], {})
 
 
 def can_be_studied(dataset: str) -> bool:

@@ -120,18 +120,18 @@ def curve_figure(table: pd.DataFrame, measure: Measure, names: Names, target: st
 
 
 def against_spread(curve: pd.DataFrame, measure: Measure) -> str:
-    """Markdown: the spread's rival, and the fewest spread labels tried that do as well."""
+    """Markdown: the spread's rival, and the fewest spread labels tried that do better."""
     best = curve[(curve.choice == "best") & (curve.budget == curve.attrs["budget"])]
     spreads = curve[curve.choice == "spread"]
     if best.empty or spreads.empty:
         return ""
     row = best.iloc[0]
     whole = counted(int(row.budget), "whole family", "whole families")
-    enough = spreads.labels[spreads[measure.column] <= row[measure.column]]
-    spread = f"An even spread does as well with **{enough.min():,}**."
+    enough = spreads.labels[spreads[measure.column] < row[measure.column]]
+    spread = f"An even spread does better with **{enough.min():,}**."
     return (
         f"The best {whole} tried took {row.labels:,} labels. "
-        f"{spread if len(enough) else 'No spread did as well.'}"
+        f"{spread if len(enough) else 'No spread did better.'}"
     )
 
 

@@ -224,17 +224,29 @@ def test_the_curve_and_single_changes_hold_a_required_family():
     fit_now(results.plan, picks.budget_curve(*asked)[1])
     curve = picks.budget_curve(*asked)[0]
     assert all("f7" in each for each in curve.families[curve.choice != "spread"])
-    for spread, words in ((0, "does as well"), (99, "No spread did")):
+    for spread, words in ((0, "does better"), (99, "No spread did")):
         changed = curve.assign(rmse=curve.rmse.mask(curve.choice == "spread", spread))
         assert words in against_spread(changed, results.score.kind.error)
 
-    question = advice.advising(Asked(study, require=["f7"])).question
+    question = (begun := advice.advising(Asked(study, require=["f7"]))).question
     for names in (["f0", "f1"], ["f0", "f7"]):
-        changes = question, names, advice.changes_to(question, names).result()
+        changes = begun, names, advice.changes_to(question, names).result()
         fit_now(question.plan, advice.best_changes(*changes)[1])
         added, swapped = advice.best_changes(*changes)[0]
         assert "f7" in added
         assert "f7" in swapped or (not swapped and "f7" in names)
+
+
+def test_no_swap_is_offered_that_is_known_to_be_worse():
+    mx.run(study := mx.Study(saved(DATA), ["y"], ["ridge"], budgets=[2]), progress=False)
+    real = mx.results(study, "scores").sort_values("score", ascending=False).families.tolist()
+    begun = advice.advising(Asked(study, criterion="random"))
+    swaps = [
+        advice.best_changes(begun, names, advice.changes_to(begun.question, names).result())[0][1]
+        for names in real
+    ]
+    assert any(swaps)
+    assert all(real.index(new) < place for place, new in enumerate(swaps) if new)
 
 
 def test_more_rows_than_the_recommended_families_hold_gives_them_all():

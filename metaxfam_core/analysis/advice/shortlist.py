@@ -69,10 +69,7 @@ def shortlist(
 ) -> Shortlist:
     """Best first. `percentile` is real, and averaged over the settings that fitted the subset."""
     costs, basis = dict(estimated.best), question.criterion.name
-    enough = [each for each, fits in results.fits.items() if len(fits) >= FEWEST_FOR_PERCENTILE]
-    # A percentile on only some of the targets would not answer the question.
-    studied = results.only(enough if {s.target for s in enough} == set(question.targets) else [])
-    real = _real_percentiles(question, studied, list(costs))
+    real = real_percentiles(question, results, list(costs))
     leading = real if real_first else {}
     order, wanted = _in_order(list(costs), leading)[:top], Wanted()
     ranked: list[tuple[Subset, float]] = []
@@ -95,7 +92,8 @@ def shortlist(
         table["percentile"] = [real.get(subset, np.nan) for subset in order]
     table["basis"] = [REAL if subset in leading else basis for subset in order]
     table.attrs["exhaustive"] = estimated.is_exhaustive
-    return Shortlist(order, table, studied if leading else results.only([]), len(ranked), wanted)
+    studied = _studied(question, results) if leading else results.only([])
+    return Shortlist(order, table, studied, len(ranked), wanted)
 
 
 def _in_order(estimated: Sequence[Subset], real: Mapping[Subset, float]) -> list[Subset]:
@@ -112,12 +110,18 @@ def _listed(question: Question, subsets: Sequence[Subset]) -> pd.DataFrame:
     return table.assign(families=bought, price=list(map(question.price, subsets)))
 
 
-def _real_percentiles(
+def _studied(question: Question, results: Results) -> Results:
+    enough = [each for each, fits in results.fits.items() if len(fits) >= FEWEST_FOR_PERCENTILE]
+    # A percentile on only some of the targets would not answer the question.
+    return results.only(enough if {s.target for s in enough} == set(question.targets) else [])
+
+
+def real_percentiles(
     question: Question, results: Results, also: Sequence[Subset]
 ) -> dict[Subset, float]:
     """Of every allowed subset that a study fitted, and of those in `also` that were hand-picked."""
     found: dict[Subset, list[float]] = {}
-    for setting, each in results.fits.items():
+    for setting, each in _studied(question, results).fits.items():
         ranks = percentiles(errors(each, question.score))
         known = dict(zip(map(tuple, each.subsets.tolist()), ranks.tolist(), strict=True))
         picked = real_scores(results, setting, [subset for subset in also if subset not in known])

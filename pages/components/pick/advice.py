@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from metaxfam_core.analysis.advice.question import Question
 from metaxfam_core.analysis.advice.shortlist import REAL
 from metaxfam_core.api import advice
 from metaxfam_core.api.results import each_subset
@@ -36,7 +35,7 @@ def recommendation(pick: Pick, found: Advice) -> None:
     if table is None:
         return
     if pick.subset and found.question.criterion.group != "own" and not any(found.missing):
-        _changes(pick, found.question)
+        _changes(pick, found.begun)
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
         st.caption(escape(" ".join(table.attrs["notes"][:-1])), width="stretch")
         download(lambda: pick.as_shown(table), "shortlist")
@@ -48,10 +47,11 @@ def basis_of(row: Any) -> str:
     return "rehearsed" if row["basis"] == "rehearsal" else "estimated"
 
 
-def _changes(pick: Pick, question: Question) -> None:
+def _changes(pick: Pick, begun: advice.Advising) -> None:
+    question = begun.question
     if not is_ready(found := advice.changes_to(question, pick.names), "Trying single changes."):
         return
-    (added, swapped), missing = advice.best_changes(question, pick.names, found.result())
+    (added, swapped), missing = advice.best_changes(begun, pick.names, found.result())
     basis = f":gray[({'rehearsed' if question.rehearsals else 'estimated'})]"
 
     def beyond(these: Sequence[str], those: Sequence[str]) -> str:

@@ -48,7 +48,8 @@ def leaderboard(tables: Tables, names: Names, followed: str, title: str, choice:
         st.markdown(answers.standing(others, names, escape))
         with st.container(horizontal=True, wrap=False):
             note = (
-                "A tie is a gap that chance could give in this many tests. A star takes only one."
+                "A tie is a difference that chance could give. "
+                "Unlike the star, it allows for making this many comparisons."
             )
             st.caption(note, width="stretch")
             downloads(lambda: others, "against")

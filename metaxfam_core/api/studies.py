@@ -94,8 +94,8 @@ def fit_now(planned: Plan, missing: Missing, doing: str = "") -> None:
 
 @contextmanager
 def _progress_bar(is_shown: bool, doing: str = "") -> Iterator[Callable[[Progress, str], None]]:
-    delay = 0 if doing else 0.2
-    with tqdm(desc=doing, unit="fit", disable=not is_shown, dynamic_ncols=True, delay=delay) as bar:
+    pace = {"delay": 0 if doing else 0.2, "mininterval": 1}
+    with tqdm(desc=doing, unit="fit", disable=not is_shown, dynamic_ncols=True, **pace) as bar:
 
         def show(now: Progress, step: str) -> None:
             if bar.total is None:

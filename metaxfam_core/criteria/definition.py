@@ -41,8 +41,8 @@ class Need:
 
 
 has_unit_cells = Need("unit cells", lambda pool: pool.kind.is_unit_cell)
-has_classes = Need("a target of classes", lambda pool: pool.target in pool.classes)
-has_numbers = Need("a target of numbers", lambda pool: pool.target not in pool.classes)
+has_classes = Need("classes to predict", lambda pool: pool.target in pool.classes)
+has_numbers = Need("numbers to predict", lambda pool: pool.target not in pool.classes)
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def left_out(pool: Pool) -> list[str]:
     for name, each in built_in_criteria().items():
         if name not in applicable and isinstance(each.applies, Need):
             labels.setdefault(each.applies.words, []).append(each.label)
-    return [f"Left out for want of {need}: {', '.join(each)}." for need, each in labels.items()]
+    return [f"Left out, as they need {need}: {', '.join(each)}." for need, each in labels.items()]
 
 
 def available_criteria(

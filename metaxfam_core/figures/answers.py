@@ -85,6 +85,8 @@ def remarks(readings: Mapping[str, Results], table: str, frame: pd.DataFrame) ->
     if len({each.score.name for each in readings.values()}) > 1:
         used = "; ".join(f"{name}, {each.score.name}" for name, each in readings.items())
         notes.append(f"Scores: {used}.")
+    elif table in _JUDGING:
+        notes.append(f"The score is {found.score.name} ({found.score.label}).")
     notes += dataset_effect(frame, names.criteria) if table == "overall" else []
     notes += naming(names) if table in _JUDGING else []
     return {"notes": leading + notes, "leading": len(leading)}
@@ -112,13 +114,13 @@ def standing(comparisons: pd.DataFrame, names: Names, escape: Callable[[str], st
     parts = []
     for outcome, verb in (("beats", "beats"), ("ties", "ties with"), ("loses", "loses to")):
         others = comparisons.b[comparisons.outcome == outcome].map(names.criteria)
-        parts.append(f"**{verb}** {escape(joined(others)) or 'none'}")
+        parts += [f"**{verb}** {escape(joined(others))}"] if len(others) else []
     own = escape(names.criteria[comparisons.a.iloc[0]])
     untested = comparisons.b[comparisons.outcome == "untested"].map(names.criteria)
     if len(untested) == len(comparisons):
         return f"{own} cannot be tested against the others here."
     rest = f" It cannot be tested against {escape(joined(untested))}." if len(untested) else ""
-    return f"{own} {parts[0]}; {parts[1]}; and {parts[2]}.{rest}"
+    return f"{own} {'. It '.join(parts)}.{rest}"
 
 
 def answer(results: Results) -> list[tuple[str, str]]:
@@ -176,7 +178,7 @@ def _doubts(results: Results) -> list[str]:
     notes, found = [], decider(results)
     if found:
         name = results.plan.family_label(found.family)
-        notes.append(f"One family, {name}, sets {found.share:.0%} of a target's scores.")
+        notes.append(f"One family, {name}, does worst in {found.share:.0%} of a target's fits.")
         notes += [
             "Its target barely varies, so any error gives it a very low R²."
         ] * found.is_narrow

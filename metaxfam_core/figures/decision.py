@@ -33,8 +33,9 @@ def training_in_words(names: Sequence[str], family_label: FamilyLabel) -> str:
     return f"To keep to {kept}, train on {subset_label(names, family_label)}." if names else ""
 
 
-def purchase_in_words(table: pd.DataFrame, family_label: FamilyLabel) -> str:
-    return f"Buy {subset_label(table.families[0], family_label)}, for {table.price[0]:,g}."
+def purchase_in_words(table: pd.DataFrame, family_label: FamilyLabel, is_priced: bool) -> str:
+    best = subset_label(table.families[0], family_label)
+    return f"Buy {best}, for {table.price[0]:,g}." if is_priced else f"At equal prices, buy {best}."
 
 
 def outcome_in_words(error: float, baseline: float, measure: Measure, model: str) -> str:
@@ -64,7 +65,7 @@ def forecast_figure(table: pd.DataFrame, measure: Measure, family_label: FamilyL
         [table.baseline.iloc[0]] * 2, [-0.5, len(y) - 0.5], style.NEUTRAL, dash="dash"
     )
     traces = [
-        guess | {"name": measure.guessing.removeprefix("always "), "showlegend": True},
+        guess | {"name": "a constant guess, on your labelled families", "showlegend": True},
         style.spans(table.low, table.high, y, style.translucent(style.ACCENT, 0.45), 6),
         style.points(table.error, y, hover, {"color": style.ACCENT, "size": 10}),
     ]

@@ -70,6 +70,18 @@ def test_with_a_few_labels_in_each_family_it_rehearses_on_all_their_rows():
     assert few.families[0] in real.families[:5].tolist()
 
 
+@pytest.mark.parametrize("is_noise", [False, True])
+def test_advice_on_noise_says_that_there_may_be_nothing_to_learn(is_noise):
+    y = np.random.default_rng(0).normal(size=len(TABLE)) if is_noise else TABLE.y
+    name = labelled(np.isfinite(y), TABLE.assign(y=y))
+    guessed = mx.recommend(name, "y", 2, **RIDGE)
+    mx.compare(name, "y", guessed.families[0], "ridge")
+    fitted = mx.recommend(name, "y", 2, **RIDGE)
+    for table, basis in ((guessed, "nearest neighbours"), (fitted, "real fits")):
+        assert basis in table.attrs["notes"][-1]
+        assert ("nothing to learn" in table.attrs["notes"][-1]) == is_noise
+
+
 def test_a_model_that_fails_in_rehearsal_is_named():
     @mx.model()
     def broken(seed):

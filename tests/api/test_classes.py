@@ -79,14 +79,14 @@ def test_every_table_and_the_report_speak_of_classes():
     study = ran(class_dataset())
     table = mx.results(study)
     assert {"otdd", "leep", "proxy_a_distance", "label_shift"} <= set(table.criterion)
-    assert "numbers: Response cover, Response span." in " ".join(table.attrs["notes"])
+    assert "numbers to predict: Response cover, Response span." in " ".join(table.attrs["notes"])
     for name in ("verdicts", "agreement", "costs", "each_family", "factors", "fragility"):
         assert len(mx.results(study, name))
     assert mx.results(study, score="each_family").rho.notna().any()
     assert "Worst balanced accuracy" in report_html(study)
     with pytest.raises(mx.UserError, match="Allowed: worst_balanced_accuracy"):
         mx.results(study, score="worst_r2")
-    with pytest.raises(mx.UserError, match="needs a target of numbers"):
+    with pytest.raises(mx.UserError, match="needs numbers to predict"):
         mx.results(replace(study, criteria=["response_span"]))
 
 

@@ -36,9 +36,7 @@ def test_the_example_comes_back_as_it_was_and_a_paper_is_checked(server, page):
     expect(page.get_by_text("line 62: its source, target and model repeat")).to_be_visible()
     send(page, table)
     expect(page.get_by_text("comes from the targets' difficulty")).to_be_visible()
-    expect(
-        page.get_by_text("<b>near</b> *x* beats coin and difficulty; ties with none")
-    ).to_be_visible()
+    expect(page.get_by_text("<b>near</b> *x* beats coin and difficulty.")).to_be_visible()
     settle(page)
     best = mx.check(table, "source", "target", "accuracy", table.columns[4:], "backbone").iloc[0]
     expect(page.locator("table.plain tbody tr").first).to_contain_text(
@@ -61,7 +59,7 @@ def test_criteria_leads_with_nothing_learned_and_offers_every_table_as_latex(ser
     assert not downloaded(page, "floor").learned.any()
 
     visit(page, f"{server.url}/criteria?dataset=shifted-digits&show=transfer&correlation=kendall")
-    expect(page.get_by_text("MMD beats")).to_be_visible()
+    expect(page.get_by_text("MMD ties with")).to_be_visible()
     expect(chart(page, "leaderboard")).to_contain_text("Mean τ")
     csv, tex = (
         page.locator(f'[class*="st-key-download-"][class*="-{kind}"]') for kind in ("csv", "tex")

@@ -179,6 +179,7 @@ def test_it_opens_on_the_advice_and_says_what_to_buy_and_expect(server, page):
     )
     expect(page.get_by_text(re.compile("Rehearsing|Trying single|Filling in"))).to_have_count(0)
 
+    expect(summary).to_contain_text("At equal prices, buy site")
     grid = page.locator(".st-key-prices canvas").first
     grid.scroll_into_view_if_needed()
     box = grid.bounding_box()
@@ -186,6 +187,7 @@ def test_it_opens_on_the_advice_and_says_what_to_buy_and_expect(server, page):
     page.locator(".gdg-input, #portal input").first.fill("7.5")
     page.keyboard.press("Enter")
     expect(grid.get_by_text("7.5")).to_be_attached()
+    expect(page.get_by_role("spinbutton", name="To spend")).to_have_value("7.5")
     expect(page.get_by_text("rehearsed 2 subsets")).to_be_visible()
     settle(page)
     prices = downloaded(page, "prices")
@@ -194,6 +196,9 @@ def test_it_opens_on_the_advice_and_says_what_to_buy_and_expect(server, page):
     page.keyboard.press("Enter")
     best = mx.recommend("quotes", "wear", prices=prices, spend=9, **ridge).iloc[0]
     expect(summary).to_contain_text(f"Buy {' + '.join(best.families)}, for {best.price:g}.")
+    visit(page, page.url)
+    expect(summary).to_contain_text(f"Buy {' + '.join(best.families)}, for {best.price:g}.")
+    assert downloaded(page, "prices").equals(prices)
 
     visit(page, f"{server.url}/criteria?dataset=quotes&models=knn")
     page.get_by_role("button", name="Run now").click()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metaxfam_core.analysis.advice.comparison import alternatives, comparison_table
-from metaxfam_core.analysis.advice.neighbours import expected_ratio
+from metaxfam_core.analysis.advice.neighbours import expected_errors
 from metaxfam_core.analysis.advice.question import COVER, Question, can_rehearse
 from metaxfam_core.analysis.advice.search import REDRAWS, possible
 from metaxfam_core.analysis.advice.shortlist import REAL, Estimate, Shortlist
@@ -68,18 +68,20 @@ def _grounds(question: Question, found: Shortlist) -> list[str]:
 
 def restriction(question: Question, subset: Subset, results: Results) -> str:
     """What keeping to these families costs against a spread: measured, if those fits are stored."""
-    plan, ratios = question.plan, []
+    plan, found = question.plan, []
     ways = alternatives(plan, subset, question.excluded)
     pick, spread = ways["pick"], ways["spread"]
     for setting, fits in results.fits.items():
         both = comparison_table(results, [fits.series], {"pick": pick, "spread": spread})
         if len(both) == 2:
-            own, least = both[question.score.kind.error.column]
-            ratios += [(setting.target, own / least)] if least else []
-    is_real = {target for target, _ in ratios} == set(question.targets)
+            found.append(
+                (setting.target, [*both[question.score.kind.error.column], both.baseline[0]])
+            )
+    is_real = {target for target, _ in found} == set(question.targets)
     if not is_real:
-        ratios = [(each, expected_ratio(plan, each, pick, spread)) for each in question.targets]
-    ratio = float(np.mean([ratio for _, ratio in ratios]))
+        found = [(each, expected_errors(plan, each, pick, spread)) for each in question.targets]
+    own, least, guessed = np.transpose([errors for _, errors in found])
+    ratio = float(np.mean(own / np.where(least, least, np.nan)))
     kept = f"Keeping to the {counted(len(subset), 'recommended family', 'recommended families')}"
     other = f"the same {pick.reserved:,} labels spread evenly over {len(question.allowed)} families"
     if np.isnan(ratio) or len(subset) == len(question.allowed):
@@ -89,9 +91,11 @@ def restriction(question: Question, subset: Subset, results: Results) -> str:
             f"{kept} leaves the other rows {ratio:.1f} times as far from a training row as {other} "
             "would. Errors cannot be compared until there are labels."
         )
+    is_idle = (np.minimum(own, least) >= guessed).all()
+    doubt = " Neither beats a constant guess, so there may be nothing to learn." if is_idle else ""
     if is_real:
-        return f"{kept} gave {ratio:.1f} times the error of {other}, in real fits."
+        return f"{kept} gave {ratio:.1f} times the error of {other}, in real fits.{doubt}"
     return (
         f"{kept} is expected to give {ratio:.1f} times the error of {other}, going by nearest "
-        "neighbours."
+        f"neighbours.{doubt}"
     )

@@ -12,10 +12,10 @@ NEIGHBOURS = 5
 _MOST_ROWS = 4_000
 
 
-def expected_ratio(plan: Plan, target: str, pick: Rows, spread: Rows) -> float:
-    """The pick's error over the spread's, if each row were predicted from its nearest five.
+def expected_errors(plan: Plan, target: str, pick: Rows, spread: Rows) -> list[float]:
+    """Of the pick and the spread, if each row were predicted from its nearest five, and of a guess.
 
-    Where labels are missing, it is the ratio of the mean distances to the nearest training row.
+    Where labels are missing, the first two are mean distances to the nearest training row.
     """
     pool, labels = plan.labelled.pool, plan.labelled.labels[target]
     scored = _thinned(unseen_rows(plan, target, pick, pick.families))
@@ -30,8 +30,10 @@ def expected_ratio(plan: Plan, target: str, pick: Rows, spread: Rows) -> float:
         nearest = rows[np.argpartition(squared, count - 1, axis=1)[:, :count]]
         return measure.error(measure.guess(labels[nearest]), labels[scored])
 
-    least = error(spread) if len(scored) else 0
-    return error(pick) / least if least else np.nan
+    if not len(scored):
+        return [np.nan] * 3
+    guessed = np.nan if np.isnan(labels).any() else measure.baseline(labels[scored])
+    return [error(pick), error(spread), guessed]
 
 
 def _thinned(rows: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The price list, what a sum of money buys, and the error to expect on the unlabelled families."""
 
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 import pandas as pd
@@ -8,8 +9,6 @@ import streamlit as st
 
 from metaxfam_core.api.asking import Asked
 from metaxfam_core.api.forecasting import forecast_so_far
-from metaxfam_core.api.prices import read_prices
-from metaxfam_core.datasets.library import load_dataset
 from metaxfam_core.figures import labels
 from metaxfam_core.figures.decision import MOST_FAMILIES, forecast_figure, purchase_in_words
 from metaxfam_core.study.plan import Plan
@@ -24,30 +23,42 @@ _MOST_UNSCROLLED = 15
 
 
 def price_list(asked: Asked, offered: list[str]) -> Asked:
-    """The same question, with the prices and the sum that the user has entered."""
-    name = asked.study.dataset
-    kept: dict[str, Any] = st.session_state.setdefault(f"prices of {name}", {"now": {}, "sum": 1.0})
-    key = f"prices-{name}-{hash(tuple(offered))}"
-    # The editor keeps its changes apart from the table that it was first given.
-    if key not in st.session_state:
-        kept["first"] = [kept["now"].get(family, 1.0) for family in offered]
-    spend, changed = url_state.bind("spend", kept["sum"], lambda new: kept.update(sum=new))
-    st.number_input("To spend", 0.0, None, kept["sum"], 1.0, "%g", spend, on_change=changed)
+    """The same question, with the prices and the sum that the page's address holds."""
+    entered = dict(text.rpartition("=")[::2] for text in url_state.texts("price"))
+    shown = {name: _amount(entered.get(name, "1")) for name in offered}
+    spend = _amount("".join(url_state.texts("spend")))
+    spend = max(filter(None, shown.values()), default=1.0) if spend is None else spend
+
+    def with_edits(state: dict[str, Any]) -> dict[str, float | None]:
+        return shown | {offered[row]: each["price"] for row, each in state["edited_rows"].items()}
+
+    def priced(new: dict[str, float | None]) -> None:
+        url_state.write(price=[f"{name}={price}" for name, price in new.items() if price != 1])
+
+    key, changed = url_state.bind("spend", spend, lambda new: url_state.write(spend=[new]))
+    st.number_input("To spend", 0.0, None, spend, 1.0, "%g", key, on_change=changed)
+    key, changed = url_state.bind("price", shown, priced, with_edits)
+    table = pd.DataFrame({"family": offered, "price": pd.Series(shown.values(), dtype=float)})
     with st.container(key="prices"):
-        edited = st.data_editor(
-            pd.DataFrame({"family": offered, "price": pd.Series(kept["first"], dtype=float)}),
+        st.data_editor(
+            # It keeps its edits apart from the table that it was first given.
+            st.session_state.setdefault(f"first-{key}", table),
             key=key,
+            on_change=changed,
             hide_index=True,
             disabled=["family"],
             height=560 if len(offered) > _MOST_UNSCROLLED else "auto",
             column_config={"price": st.column_config.NumberColumn(min_value=0)},
         )
-    kept["now"] |= dict(zip(edited.family, edited.price, strict=True))
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
         st.caption("Edit the prices. A family with none is not for sale.", width="stretch")
-        download(edited.dropna, "prices")
-    prices = read_prices(edited.dropna(), load_dataset(name)) if edited.price.count() else {}
-    return replace(asked, prices=prices, spend=kept["sum"])
+        download(table.dropna, "prices")
+    return replace(asked, prices=table.dropna().set_index("family").price.to_dict(), spend=spend)
+
+
+def _amount(text: str) -> float | None:
+    number = float(pd.to_numeric(text, errors="coerce"))
+    return number if 0 <= number < inf else None
 
 
 def what_to_buy(asked: Asked) -> str:
@@ -65,7 +76,7 @@ def what_to_buy(asked: Asked) -> str:
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
         st.caption(escape(" ".join(table.attrs["notes"])), width="stretch")
         download(lambda: table, "purchases")
-    return purchase_in_words(table, family_label)
+    return purchase_in_words(table, family_label, set(asked.prices.values()) != {1})
 
 
 def forecast(plan: Plan) -> pd.DataFrame | None:

@@ -59,7 +59,7 @@ def real_scores(pick: Pick) -> str:
     if len(table):
         baseline = labels.rounded(table.baseline.iloc[0])
         st.markdown(
-            f"{pick.measure.guessing.capitalize()} gives **{baseline}** on the same unseen rows. "
+            f"{pick.measure.guessing.capitalize()} of these unseen rows gives **{baseline}**. "
             "A model *fails* on a family where it does worse than that guess."
         )
     train(results.plan, missing, TRAINING.format("scores"), patience=_QUICK)

@@ -55,7 +55,7 @@ def leaderboard(tables: Tables, names: Names, followed: str, title: str, choice:
             downloads(lambda: others, "against")
         effects = tables("effects")
         if len(effects := effects[effects.criterion == followed]):
-            note = "Each is pooled over the other settings. Brown survives Holm's correction."
+            note = "Each is pooled over the other settings. A brown one is beyond chance."
             chart(differences_figure(effects, names), effects, "paired-differences", note)
 
 

@@ -98,8 +98,7 @@ def curve_figure(table: pd.DataFrame, measure: Measure, names: Names, target: st
         hover = [
             f"<b>{name}</b>: {measure.label} {rounded(error)} from {counted(row.labels, 'label')}"
             f"<br>{plain(subset_label(row.families, names.family))}"
-            + f"<br>Of {row.among} subsets"
-            * (row.among > 1)
+            + (f"<br>Of {row.among} subsets" if row.among > 1 else "")
             for row, error in zip(rows.itertuples(), rows[measure.column], strict=True)
         ]
         line = {"color": colour, "width": 3.5 if choice == "spread" else 1.5}

@@ -136,9 +136,8 @@ def answer(results: Results) -> list[tuple[str, str]]:
             names = [
                 f"{n} (on the {joined(f)})" for n, f in zip(names, rows.changes_with, strict=True)
             ]
-        lines[verdict] = (
-            f"{_some(names)}. {_strength(results, rows) * (verdict == 'holds')}".strip()
-        )
+        strength = _strength(results, rows) if verdict == "holds" else ""
+        lines[verdict] = f"{_some(names)}. {strength}".strip()
     return list(lines.items())
 
 
@@ -179,9 +178,8 @@ def _doubts(results: Results) -> list[str]:
     if found:
         name = results.plan.family_label(found.family)
         notes.append(f"One family, {name}, does worst in {found.share:.0%} of a target's fits.")
-        notes += [
-            "Its target barely varies, so any error gives it a very low R²."
-        ] * found.is_narrow
+        if found.is_narrow:
+            notes.append("Its target barely varies, so any error gives it a very low R².")
     if (copies := copied_share(results)) > MOST_COPIES:
         ranked = map(results.criteria.__getitem__, verdicts_table(results).criterion)
         notes += [

@@ -144,3 +144,13 @@ def test_each_familys_error_is_in_the_targets_units():
     )
     assert overall.error.ridge == pytest.approx(ridge_error(np.arange(60), np.concatenate(each)))
     assert overall.baseline.ridge == pytest.approx(DATA.targets["y"][np.concatenate(each)].std())
+
+
+def test_a_pick_has_costs_where_no_drawn_subset_is_left_to_rank_it_among():
+    plan = make_plan(mx.Study(saved(DATA), ["y"], ["ridge"], budgets=[1], max_subsets=1))
+    [one], [three] = (plan.scope.subsets(budget, 1).values() for budget in (1, 3))
+    aimed = plan.scoring(plan.family_names({*three} - {*one})[:1])
+    table = picks.opinions(read_study(aimed), "y", aimed.scope.candidates[:3])
+    assert len(table) > 5
+    assert table.cost.notna().all()
+    assert table.percentile.isna().all()

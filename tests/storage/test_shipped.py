@@ -102,7 +102,7 @@ def test_what_the_scenes_say_in_words_is_so():
         min(facts["agreement"].values()) > max(facts["mmd"].values()) > facts["orders_agree"] + 0.5
     )
     assert len({tuple(order) for order in facts["orders"].values()}) == 4
-    typical, worst = np.transpose([both["mmd"] for both in facts["rivals"].values()])
+    worst, typical = np.transpose([both["mmd"] for both in facts["rivals"].values()])
     assert 0.2 < typical.min() < typical.max() < 0.4
     assert worst.argmax() == 0
     assert all(

@@ -37,10 +37,10 @@ class Aim(NamedTuple):
 
     def costs(self, criterion: Criterion, subsets: Sequence[Subset]) -> np.ndarray:
         pool = self.plan.labelled.pool.aimed_at(self.target)
-        runs = (cost_matrix(criterion, pool, list(run)) for _, run in groupby(subsets, len))
-        return self.combine(
-            in_score_units(criterion, pool, self.score, np.vstack(list(runs))), subsets
+        matrix = np.vstack(
+            [cost_matrix(criterion, pool, list(run)) for _, run in groupby(subsets, len)]
         )
+        return self.combine(in_score_units(criterion, pool, self.score, matrix), subsets)
 
     def combine(self, matrix: np.ndarray, subsets: Sequence[Subset]) -> np.ndarray:
         """One cost a subset, combined over its unseen families as the score is."""
@@ -48,8 +48,10 @@ class Aim(NamedTuple):
         scorable = np.ones(len(labelled.families), bool)
         if not np.isnan(labelled.labels[self.target]).any():
             scorable = self.score.scorable(moments(labelled, self.target))
-        runs = (np.array(list(run)) for _, run in groupby(subsets, len))
-        counted = np.vstack([counted_families(run, self.plan.scope, scorable) for run in runs])
+        # A shorter subset repeats its members, so that all fit in one array.
+        width = max(map(len, subsets), default=1)
+        members = np.array([(each * width)[:width] for each in subsets], int).reshape(-1, width)
+        counted = counted_families(members, self.plan.scope, scorable)
         return combined(matrix, counted, self.score.combine)
 
 

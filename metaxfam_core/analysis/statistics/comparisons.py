@@ -79,11 +79,6 @@ class Pairing:
         """The difference of their mean ρ, over the settings where both have one."""
         return difference(self.pair((first, s), (second, s)) for s in self._evidence.errors)
 
-    def of_factor(self, criteria: Iterable[str], factor: str) -> Estimate:
-        """The mean difference of several criteria between the two values of a factor."""
-        pairs = (self.of_settings(name).items() for name in criteria)
-        return difference(both for each in pairs for key, both in each if key[0] == factor)
-
 
 def between_settings(evidence: Evidence) -> pd.DataFrame:
     """ρ under `a` less ρ under `b`. `p_holm` is adjusted within each criterion and factor."""

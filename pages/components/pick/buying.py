@@ -24,8 +24,9 @@ _MOST_UNSCROLLED = 15
 
 def price_list(asked: Asked, offered: list[str]) -> Asked:
     """The same question, with the prices and the sum that the page's address holds."""
-    entered = dict(text.rpartition("=")[::2] for text in url_state.texts("price"))
-    shown = {name: _amount(entered.get(name, "1")) for name in offered}
+    pairs = (text.rpartition("=") for text in url_state.texts("price") if text)
+    entered = {name: _amount(price) for name, _, price in pairs}
+    shown = {name: entered.get(name, 1.0) for name in offered}
     spend = _amount("".join(url_state.texts("spend")))
     spend = max(filter(None, shown.values()), default=1.0) if spend is None else spend
 
@@ -33,7 +34,7 @@ def price_list(asked: Asked, offered: list[str]) -> Asked:
         return shown | {offered[row]: each["price"] for row, each in state["edited_rows"].items()}
 
     def priced(new: dict[str, float | None]) -> None:
-        url_state.write(price=[f"{name}={price}" for name, price in new.items() if price != 1])
+        url_state.write(price=[f"{name}={p}" for name, p in (entered | new).items() if p != 1])
 
     key, changed = url_state.bind("spend", spend, lambda new: url_state.write(spend=[new]))
     st.number_input("To spend", 0.0, None, spend, 1.0, "%g", key, on_change=changed)
@@ -51,7 +52,7 @@ def price_list(asked: Asked, offered: list[str]) -> Asked:
             column_config={"price": st.column_config.NumberColumn(min_value=0)},
         )
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
-        st.caption("Edit the prices. A family with none is not for sale.", width="stretch")
+        st.caption("Edit the prices. Press Delete on any that is not for sale.", width="stretch")
         download(table.dropna, "prices")
     return replace(asked, prices=table.dropna().set_index("family").price.to_dict(), spend=spend)
 

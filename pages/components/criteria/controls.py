@@ -62,7 +62,8 @@ def _choose_settings(plan: Plan, is_study: bool, score: str) -> list[Setting]:
     stored = plan.settings if is_study else views.stored_settings(plan)
     stored = [each for each in stored if each.target in scorable]
     # A forecast fits every set of all families but one, which is a poor view to open on.
-    opening = [each for each in stored if is_study or each.budget < plan.scope.largest_budget]
+    worth_opening = {*range(plan.scope.largest_budget), *plan.study.budgets}
+    opening = [each for each in stored if each.budget in worth_opening]
     targets = [each for each in plan.study.targets if each in scorable] or scorable[:1]
     usual = replace(plan.study, targets=tuple(targets))
 

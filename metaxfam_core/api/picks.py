@@ -120,7 +120,7 @@ def opinions(results: Results, target: str, subset: Subset) -> pd.DataFrame:
     plan, score, budget, records = results.plan, results.score, len(subset), []
     count = max([plan.draws(budget), *(each.draws for each in results.fits.values())])
     drawn, pool = plan.scope.subsets(budget, count), plan.labelled.pool.aimed_at(target)
-    among = np.array(list(drawn.values())).reshape(-1, budget)
+    among = np.array(list(drawn.values()), int).reshape(-1, budget)
     aim = Aim(plan, target, score)
     for name, criterion in results.criteria.items():
         if name == REHEARSAL.name:
@@ -130,7 +130,7 @@ def opinions(results: Results, target: str, subset: Subset) -> pd.DataFrame:
         except CriterionError:
             continue  # The results' notes name it.
         table = cost_table(criterion, pool, plan.scope.families, budget, count, score)
-        others = aim.combine(table.values[list(drawn)], list(drawn.values()))
+        others = aim.combine(table.values[list(drawn)], among)
         records.append((name, cost, standing(cost, subset, others, among), len(among)))
     return pd.DataFrame(records, columns=["criterion", "cost", "percentile", "among"])
 

@@ -15,13 +15,11 @@ from metaxfam_core.errors import UserError
 Prices: TypeAlias = Source | pd.DataFrame | Mapping[str, float]
 
 
-def read_prices(
-    source: Prices, dataset: Dataset, options: ReadOptions | None = None
-) -> dict[str, float]:
+def read_prices(source: Prices, dataset: Dataset, options: ReadOptions) -> dict[str, float]:
     """From a table of `family` and `price`. Any mistake is refused by its line."""
     if isinstance(source, Mapping):
         source = pd.DataFrame({"family": list(map(str, source)), "price": list(source.values())})
-    table, prices = table_from(source, options or ReadOptions()), dict[str, float]()
+    table, prices = table_from(source, options), dict[str, float]()
     names = known_names(table, "family", dataset.families, dataset.family_label)
     for line, name, price in zip(table.frame.index, names, table.numbers("price"), strict=True):
         if np.isnan(price):

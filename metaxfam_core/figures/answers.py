@@ -181,13 +181,12 @@ def _doubts(results: Results) -> list[str]:
         if found.is_narrow:
             notes.append("Its target barely varies, so any error gives it a very low R².")
     if (copies := copied_share(results)) > MOST_COPIES:
-        ranked = map(results.criteria.__getitem__, verdicts_table(results).criterion)
-        notes += [
-            f"{copies:.0%} of the scored rows are copies of pilot rows, so no criterion that sees "
-            f"the pilot, such as {each.label}, can hold here."
-            for each in ranked
-            if each.sees == "pilot"
-        ][:1]
+        ranked = (results.criteria[name] for name in verdicts_table(results).criterion)
+        if best := next((each for each in ranked if each.sees == "pilot"), None):
+            notes.append(
+                f"{copies:.0%} of the scored rows are copies of pilot rows, so no criterion that "
+                f"sees the pilot, such as {best.label}, can hold here."
+            )
     return notes
 
 

@@ -40,18 +40,15 @@ class Aim(NamedTuple):
         matrix = np.vstack(
             [cost_matrix(criterion, pool, list(run)) for _, run in groupby(subsets, len)]
         )
-        return self.combine(in_score_units(criterion, pool, self.score, matrix), subsets)
+        return self.combine(in_score_units(criterion, pool, self.score, matrix), as_array(subsets))
 
-    def combine(self, matrix: np.ndarray, subsets: Sequence[Subset]) -> np.ndarray:
+    def combine(self, matrix: np.ndarray, subsets: np.ndarray) -> np.ndarray:
         """One cost a subset, combined over its unseen families as the score is."""
         labelled = self.plan.labelled
         scorable = np.ones(len(labelled.families), bool)
         if not np.isnan(labelled.labels[self.target]).any():
             scorable = self.score.scorable(moments(labelled, self.target))
-        # A shorter subset repeats its members, so that all fit in one array.
-        width = max(map(len, subsets), default=1)
-        members = np.array([(each * width)[:width] for each in subsets], int).reshape(-1, width)
-        counted = counted_families(members, self.plan.scope, scorable)
+        counted = counted_families(subsets, self.plan.scope, scorable)
         return combined(matrix, counted, self.score.combine)
 
 
@@ -122,6 +119,12 @@ class Question:
         """Best first, less those with no cost. Ties go to the lower price, and then keep order."""
         known = compress(zip(subsets, costs.tolist(), strict=True), ~np.isnan(costs))
         return sorted(known, key=lambda each: (each[1], self.price(each[0])))
+
+
+def as_array(subsets: Sequence[Subset]) -> np.ndarray:
+    """A row for each. A shorter subset repeats its members."""
+    width = max(map(len, subsets))
+    return np.array([(each * width)[:width] for each in subsets])
 
 
 def allowed_families(plan: Plan, required: Subset, excluded: Subset) -> Subset:

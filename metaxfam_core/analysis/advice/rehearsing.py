@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metaxfam_core.analysis.advice.question import Aim, Question, usual_size
+from metaxfam_core.analysis.advice.question import Aim, Question, as_array, usual_size
 from metaxfam_core.analysis.rehearsal import family_costs
 from metaxfam_core.storage import fit_store
 from metaxfam_core.study.keys import Series
@@ -40,7 +40,7 @@ def rehearsed(
             return [], wanted
         aim = Aim(question.plan, series.target, question.score)
         by_family = family_costs(aim.plan, aim.target, np.array(found), aim.score)
-        costs.append(aim.combine(by_family, subsets))
+        costs.append(aim.combine(by_family, as_array(subsets)))
     if len(costs) > 1:
         costs = [np.mean([each / usual_size(each) for each in costs], axis=0)]
     return question.ranked(subsets, question.for_the_money(subsets, costs[0])), wanted
